@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use wiretell_core::spec::{Entry, Param};
 use wiretell_core::{
-    Attack, Extractor, Model, Observed, Result, Row, Samples, Scores, Seed, Train, load_state, save_state,
+    Attack, Device, Extractor, Host, Model, Observed, Result, Row, Samples, Scores, Seed, Train, load_state, save_state,
 };
 use wiretell_learn::{Blend, BlendParams};
 
@@ -53,7 +53,7 @@ fn features(with_sizes: bool) -> FeatureSet {
 }
 
 impl Attack for Ensemble {
-    fn fit(&self, train: &Train, seed: Seed) -> Result<Box<dyn Model>> {
+    fn fit(&self, train: &Train, seed: Seed, _: &dyn Host) -> Result<Box<dyn Model>> {
         let extremes = |sample: &Observed| {
             sample
                 .packets
@@ -78,7 +78,7 @@ impl Attack for Ensemble {
         Ok(Box::new(Fitted { with_sizes, blend: Blend::fit(&rows, train.labels(), train.classes(), params, seed) }))
     }
 
-    fn load(&self, state: &[u8]) -> Result<Box<dyn Model>> {
+    fn load(&self, state: &[u8], _: Device) -> Result<Box<dyn Model>> {
         Ok(Box::new(load_state::<Fitted>(state)?))
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod devices;
 mod ensemble;
+mod neural;
 mod profile;
 mod series;
 mod sheet;
@@ -16,8 +17,21 @@ pub use self::sheet::FeatureSet;
 use self::sites::wang;
 
 /// Every attack. Each runs on any traffic task.
-pub const ATTACKS: &[Entry<Arc<dyn Attack>>] =
-    &[ensemble::ENTRY, sites::knn::ENTRY, sites::kfp::ENTRY, sites::cumul::ENTRY, devices::forest::ENTRY];
+pub const ATTACKS: &[Entry<Arc<dyn Attack>>] = &[
+    ensemble::ENTRY,
+    sites::knn::ENTRY,
+    sites::kfp::ENTRY,
+    sites::cumul::ENTRY,
+    sites::deep::DF,
+    sites::deep::TIKTOK,
+    sites::deep::VARCNN,
+    sites::deep::ROBUST,
+    devices::forest::ENTRY,
+    devices::sequential::CNN,
+    devices::sequential::LSTM,
+    devices::sequential::GRU,
+    devices::sequential::MLP,
+];
 
 /// Every feature set.
 pub const FEATURE_SETS: &[FeatureSet] = &[

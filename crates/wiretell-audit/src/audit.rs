@@ -3,7 +3,9 @@
 use std::borrow::Borrow;
 
 use wiretell_core::stats::argmax;
-use wiretell_core::{Attack, Dataset, Defense, Fold, Intake, Observation, Result, Side, Split, SplitRule, Train};
+use wiretell_core::{
+    Attack, Dataset, Defense, Epoch, Fold, Intake, Observation, Result, Side, Split, SplitRule, Train,
+};
 use wiretell_defense::{Cost, measure_cost};
 
 use crate::example::example;
@@ -20,6 +22,7 @@ use crate::verdict::{naming_note, verdict};
 
 /// Samples that the shuffled-labels control trains on. It has nothing to learn, so more would only take longer.
 const CONTROL_SAMPLES: usize = 2000;
+const DEEP_CONTROL_SAMPLES: usize = 300;
 
 /// What one attack learnt on one fold.
 struct Trained {
@@ -33,6 +36,7 @@ struct Answered {
     decisions: Vec<Decision>,
     stretches: Vec<Verdict>,
     importance: Vec<Importance>,
+    learning_curves: Vec<Vec<Epoch>>,
 }
 
 /// All that is gathered about one defense.
@@ -74,8 +78,10 @@ impl Run<'_> {
         heard: Option<&[Heard]>,
     ) -> Result<Trained> {
         Ok(Trained {
-            predictor: Predictor::fit(attack, observation, fold, self.plan.seed, |train| train)?,
-            listener: heard.map(|heard| Listener::fit(attack, observation, fold, heard, self.plan.seed)).transpose()?,
+            predictor: Predictor::fit(attack, observation, fold, self.plan.seed, self.progress, |train| train)?,
+            listener: heard
+                .map(|heard| Listener::fit(attack, observation, fold, heard, self.plan.seed, self.progress))
+                .transpose()?,
         })
     }
 
@@ -108,6 +114,7 @@ impl Run<'_> {
             let trained = self.train(attack.value.as_ref(), &observation, fold, heard.as_deref())?;
             let answered = &mut gathered.retrained[index];
             test(&trained, answered)?;
+            answered.learning_curves.extend(trained.predictor.learning_curves());
             let explainer = trained.predictor.single().and_then(|model| model.explainer());
             if let Some(explainer) = explainer.filter(|_| self.plan.importance && answered.importance.is_empty()) {
                 answered.importance = importance(explainer, &observation, fold, self.plan.seed)?;
@@ -137,10 +144,11 @@ impl Run<'_> {
     fn shuffled_labels(&mut self, observation: &Observation, fold: &Fold) -> Result<()> {
         self.progress.step("control: shuffled labels");
         let seed = self.plan.seed.derive("control");
-        let predictor =
-            Predictor::fit(self.plan.attacks[0].value.as_ref(), observation, fold, seed, |train: Train| {
-                train.thinned(CONTROL_SAMPLES, seed).with_shuffled_labels(seed)
-            })?;
+        let attack = self.plan.control_attack().value.as_ref();
+        let samples = if attack.is_deep() { DEEP_CONTROL_SAMPLES } else { CONTROL_SAMPLES };
+        let predictor = Predictor::fit(attack, observation, fold, seed, self.progress, |train: Train| {
+            train.thinned(samples, seed).with_shuffled_labels(seed)
+        })?;
         self.control.extend(predictor.decide(observation, fold)?);
         Ok(())
     }
@@ -181,6 +189,7 @@ pub fn audit(dataset: &Dataset, intake: Intake, plan: &Plan, progress: &dyn Prog
                 cost: gathered.cost.clone(),
                 listening: listening(&answered.stretches, dataset),
                 importance: answered.importance,
+                learning_curves: answered.learning_curves,
                 decisions: answered.decisions,
             }));
         }
@@ -211,7 +220,7 @@ pub fn audit(dataset: &Dataset, intake: Intake, plan: &Plan, progress: &dyn Prog
         defenses,
         controls: vec![Control {
             name: "shuffled-labels".into(),
-            attack: plan.attacks[0].spec.clone(),
+            attack: plan.control_attack().spec.clone(),
             accuracy,
             largest_class,
         }],

@@ -19,6 +19,6 @@ pub mod task;
 mod verdict;
 
 pub use self::audit::audit;
-pub use self::plan::{Named, Plan, Progress, Silent, defended, defense_named};
+pub use self::plan::{Named, Plan, Progress, defended, defense_named};
 pub use self::sweep::{SWEEP_LENGTHS, sweep_windows};
 pub use self::verdict::{percent, with_commas};

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use wiretell_core::stats::{argmax, ratio};
-use wiretell_core::{Attack, Dataset, Fold, Model, Observation, Observed, Result, Row, Seconds, Seed, Side};
+use wiretell_core::{Attack, Dataset, Fold, Host, Model, Observation, Observed, Result, Row, Seconds, Seed, Side};
 use wiretell_learn::{Forest, ForestParams};
 
 use crate::interval::share;
@@ -126,13 +126,14 @@ impl Listener {
         fold: &Fold,
         heard: &[Heard],
         seed: Seed,
+        host: &dyn Host,
     ) -> Result<Self> {
         let (dataset, seed) = (observation.dataset(), seed.derive("listener"));
         let (mut train, mut own_model) = (fold.train_where(observation, |sample| heard[sample].anything()), None);
         let differs = |sample: usize| heard[sample].anything() != dataset.samples[sample].scored;
         if !train.labels().is_empty() && fold.side(Side::Train).any(differs) {
             train = train.thinned(TRAINING_WINDOWS, seed);
-            own_model = Some(attack.fit(&train, seed)?);
+            own_model = Some(attack.fit(&train, seed, host)?);
         }
         let habits = stretches(dataset, fold, Side::Train).map(|stretches| {
             let (rows, labels): (Vec<Row>, Vec<usize>) =

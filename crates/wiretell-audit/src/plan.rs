@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use wiretell_core::{Attack, Dataset, Defense, Direction, Error, Fold, Observation, Result, Seed, SplitRule, Task};
+use wiretell_core::{
+    Attack, Dataset, Defense, Direction, Error, Fold, Host, Observation, Result, Seed, Silent, SplitRule, Task,
+};
 use wiretell_defense::NONE;
 
 /// An attack or a defense, with the SPEC that results call it by.
@@ -14,16 +16,13 @@ pub struct Named<T: ?Sized> {
 }
 
 /// Hears how far a long job has come.
-pub trait Progress: Sync {
+pub trait Progress: Host {
     /// The job has this many steps.
     fn plan(&self, _steps: usize) {}
 
     /// A step begins, and the one before it has ended.
     fn step(&self, _what: &str) {}
 }
-
-/// Hears nothing.
-pub struct Silent;
 
 impl Progress for Silent {}
 
@@ -86,6 +85,11 @@ impl Plan {
             None if has(wiretell_core::Side::Test) => ("labels".into(), SplitRule::Given),
             None => ("time:test=0.3".into(), SplitRule::Time { test: 0.3 }),
         }
+    }
+
+    /// The attack that the controls run: the first, unless that would train a network where another attack will do.
+    pub(crate) fn control_attack(&self) -> &Named<dyn Attack> {
+        self.attacks.iter().find(|attack| !attack.value.is_deep()).unwrap_or(&self.attacks[0])
     }
 
     /// No defense, then each defense, with its SPEC.

@@ -1,7 +1,7 @@
 //! Puts a data set's question to an attack, which only ever learns one label for each sample.
 
 use wiretell_core::stats::argmax;
-use wiretell_core::{Attack, Dataset, Fold, Model, Observation, Result, Seed, Side, Train};
+use wiretell_core::{Attack, Dataset, Epoch, Fold, Host, Model, Observation, Result, Seed, Side, Train};
 
 use crate::results::{Decision, Question};
 use crate::score::Answers;
@@ -32,6 +32,7 @@ impl Predictor {
         observation: &Observation,
         fold: &Fold,
         seed: Seed,
+        host: &dyn Host,
         prepare: impl for<'a> Fn(Train<'a>) -> Train<'a>,
     ) -> Result<Self> {
         let dataset = observation.dataset();
@@ -47,7 +48,8 @@ impl Predictor {
         let fit = |part: Part| {
             let train = fold.train_where(observation, |sample| part.covers(dataset, sample));
             let train = prepare(if let Part::Member(class) = part { train.one_against_rest(class) } else { train });
-            let model = (!train.labels().is_empty()).then(|| attack.fit(&train, seed.derive("attack"))).transpose()?;
+            let model =
+                (!train.labels().is_empty()).then(|| attack.fit(&train, seed.derive("attack"), host)).transpose()?;
             Ok((part, model))
         };
         parts.into_iter().map(fit).collect::<Result<_>>().map(Self)
@@ -56,6 +58,12 @@ impl Predictor {
     /// The model, where one answers everything.
     pub fn single(&self) -> Option<&dyn Model> {
         if let [(Part::Everything, model)] = &self.0[..] { model.as_deref() } else { None }
+    }
+
+    /// How the training of each model went, where it took epochs.
+    pub fn learning_curves(&self) -> Vec<Vec<Epoch>> {
+        let curves = self.0.iter().filter_map(|(_, model)| Some(model.as_ref()?.learning_curve().to_vec()));
+        curves.filter(|curve| !curve.is_empty()).collect()
     }
 
     /// Answers for the test side. Its labels are first looked at here, after the models have spoken.

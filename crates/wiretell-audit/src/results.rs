@@ -1,7 +1,7 @@
 //! What an audit found. This is `results.json`; shares run from 0 to 1, and what is undefined is `null`.
 
 use serde::{Deserialize, Serialize};
-use wiretell_core::{Intake, Seconds, Task};
+use wiretell_core::{Epoch, Intake, Seconds, Task};
 pub use wiretell_defense::{Cost, Delay};
 
 /// The format of [`Results`].
@@ -200,6 +200,9 @@ pub struct Outcome {
     pub listening: Vec<Listening>,
     /// On request, what each feature contributes.
     pub importance: Vec<Importance>,
+    /// For a neural attack, the epochs of each network: one for each fold, and for each device that has its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub learning_curves: Vec<Vec<Epoch>>,
     /// Each answer. They go to their own file.
     #[serde(skip)]
     pub decisions: Vec<Decision>,

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use wiretell_core::{
-    Dataset, Defense, Direction, Error, Fold, Observation, Observed, Packet, Result, Seconds, Seed, SizeUnit, Task,
-    Timestamp, load_state, save_state,
+    Attack, Dataset, Defense, Device, Direction, Error, Fold, Host, Observation, Observed, Packet, Result, Seconds,
+    Seed, SizeUnit, Task, Timestamp, load_state, save_state,
 };
 
 use crate::plan::{Named, defended};
@@ -110,14 +110,15 @@ impl StoredModel {
     /// Trains on all of a data set.
     pub fn train(
         dataset: &Dataset,
-        attack: &str,
+        attack: &Named<dyn Attack>,
         defense: Option<&Named<dyn Defense>>,
         direction: Option<Direction>,
         seed: Seed,
+        host: &dyn Host,
     ) -> Result<Self> {
         let fold = Fold::all_training(dataset);
         let (observation, _) = defended(dataset, defense, &fold, seed)?;
-        let model = wiretell_attack::parse(attack)?.fit(&fold.train(&observation), seed.derive("attack"))?;
+        let model = attack.value.fit(&fold.train(&observation), seed.derive("attack"), host)?;
         let period = |recording: usize| {
             let (trace, sample) =
                 (&dataset.recordings[recording].trace, &dataset.samples[dataset.samples_of(recording).start]);
@@ -126,7 +127,7 @@ impl StoredModel {
         Ok(Self {
             version: env!("CARGO_PKG_VERSION").into(),
             task: dataset.task,
-            attack: attack.to_owned(),
+            attack: attack.spec.clone(),
             defense: defense.map(|defense| defense.spec.clone()),
             classes: dataset.classes.clone(),
             window: dataset.window,
@@ -154,6 +155,7 @@ impl StoredModel {
         dataset: &Dataset,
         defense: Option<&Named<dyn Defense>>,
         seed: Seed,
+        device: Device,
     ) -> Result<Vec<TracePrediction>> {
         if dataset.recordings.iter().all(|recording| recording.trace.unit != self.unit) {
             let [trained, given] =
@@ -162,7 +164,7 @@ impl StoredModel {
                 "the model was trained on sizes in {trained}, and these traces count {given}"
             )));
         }
-        let model = wiretell_attack::parse(&self.attack)?.load(&self.state)?;
+        let model = wiretell_attack::parse(&self.attack)?.load(&self.state, device)?;
         let fold = Fold::all_training(dataset);
         let (observation, _) = defended(dataset, defense, &fold, seed)?;
         let asked = fold.scored(dataset, wiretell_core::Side::Train);

@@ -30,7 +30,9 @@ pub fn sweep_windows(
             for fold in &split.folds {
                 let (observation, _) = defended(&dataset, defense, fold, plan.seed)?;
                 let predictor =
-                    Predictor::fit(plan.attacks[0].value.as_ref(), &observation, fold, plan.seed, |train| train)?;
+                    Predictor::fit(plan.attacks[0].value.as_ref(), &observation, fold, plan.seed, progress, |train| {
+                        train
+                    })?;
                 decisions.extend(predictor.decide(&observation, fold)?);
             }
             let score = score(&decisions, Answers::of(&dataset));

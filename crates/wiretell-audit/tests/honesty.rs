@@ -3,10 +3,10 @@
 use wiretell_attack::ATTACKS;
 use wiretell_audit::results::{Attacker, Question, Results};
 use wiretell_audit::task::{DeviceOptions, EventOptions, Observer, device_dataset, site_dataset};
-use wiretell_audit::{Plan, Silent, audit, defended, defense_named, demo};
+use wiretell_audit::{Plan, audit, defended, defense_named, demo};
 use wiretell_core::{
-    Dataset, Direction, Event, Intake, Observation, Packet, Recording, Seed, Side, Split, SplitRule, Task, Timestamp,
-    Trace,
+    Dataset, Device, Direction, Event, Intake, Observation, Packet, Recording, Seed, Side, Silent, Split, SplitRule,
+    Task, Timestamp, Trace,
 };
 
 const BY_TIME: SplitRule = SplitRule::Time { test: 0.3 };
@@ -51,10 +51,12 @@ fn changing_the_test_side_changes_no_model_and_a_saved_model_answers_alike() {
         let attack = wiretell_attack::parse(entry.name).unwrap();
         let [(observation, _), (other, _)] =
             [&dataset, &changed].map(|dataset| defended(dataset, front.as_ref(), &fold, Seed(0)).unwrap());
-        let model = attack.fit(&fold.train(&observation), Seed(0)).unwrap();
-        assert!(model.save() == attack.fit(&fold.train(&other), Seed(0)).unwrap().save(), "{}", entry.name);
-        let (tested, restored) =
-            (observation.samples(fold.side(Side::Test).collect()), attack.load(&model.save().unwrap()).unwrap());
+        let model = attack.fit(&fold.train(&observation), Seed(0), &Silent).unwrap();
+        assert!(model.save() == attack.fit(&fold.train(&other), Seed(0), &Silent).unwrap().save(), "{}", entry.name);
+        let (tested, restored) = (
+            observation.samples(fold.side(Side::Test).collect()),
+            attack.load(&model.save().unwrap(), Device::Cpu).unwrap(),
+        );
         assert_eq!(restored.predict(&tested), model.predict(&tested), "{}", entry.name);
         assert!(
             model.predict(&tested).unwrap().iter().all(|scores| (scores.iter().sum::<f32>() - 1.0).abs() < 1e-3),

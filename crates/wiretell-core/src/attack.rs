@@ -3,7 +3,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Observed, Result, Samples, Seed, Train};
+use crate::{Device, Epoch, Error, Host, Observed, Result, Samples, Seed, Train};
 
 /// The features of one sample. NaN stands for an absent value.
 pub type Row = Arc<[f32]>;
@@ -26,10 +26,10 @@ pub trait Extractor: Send + Sync {
 /// A way to learn what traffic tells.
 pub trait Attack: Send + Sync {
     /// Learns from the training side. Scaling, selection and tuning all happen in here.
-    fn fit(&self, train: &Train, seed: Seed) -> Result<Box<dyn Model>>;
+    fn fit(&self, train: &Train, seed: Seed, host: &dyn Host) -> Result<Box<dyn Model>>;
 
     /// Restores a model from what [`Model::save`] gave.
-    fn load(&self, state: &[u8]) -> Result<Box<dyn Model>>;
+    fn load(&self, state: &[u8], device: Device) -> Result<Box<dyn Model>>;
 
     /// Whether it is a deep attack. A defense that faced none is called provisional.
     fn is_deep(&self) -> bool {
@@ -45,6 +45,11 @@ pub trait Model: Send + Sync {
     /// The model itself, if it can say what each feature contributes.
     fn explainer(&self) -> Option<&dyn Explain> {
         None
+    }
+
+    /// How each epoch went, where it was trained in epochs.
+    fn learning_curve(&self) -> &[Epoch] {
+        &[]
     }
 
     /// Its state, for [`Attack::load`].

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use crate::defense::MAX_SAMPLE_PACKETS;
 use crate::units::nanos;
 use crate::{
-    Dataset, Defense, Extractor, Output, Overflow, Packet, Result, Row, Seconds, Seed, Sink, SizeUnit, Trace, Windows,
-    shape,
+    Dataset, Defense, Extractor, Output, Overflow, Packet, Result, Row, Samples, Seconds, Seed, Sink, SizeUnit, Trace,
+    Windows, shape,
 };
 
 /// All that an attacker sees of one sample: sizes and times, and no clock.
@@ -57,9 +57,15 @@ impl<'a> Observation<'a> {
         Self::new(dataset, None, Seed(0))
     }
 
-    /// The same data set under another defense.
-    pub(crate) fn behind(&self, defense: Arc<dyn Defense>) -> Self {
-        Self { dataset: self.dataset, defense: Some(defense), seeds: self.seeds.clone(), features: Mutex::default() }
+    /// The same data set under another defense, or none.
+    pub(crate) fn behind(&self, defense: Option<Arc<dyn Defense>>) -> Self {
+        Self { dataset: self.dataset, defense, seeds: self.seeds.clone(), features: Mutex::default() }
+    }
+
+    /// The same data set and defense, with the defense's dice thrown anew.
+    pub(crate) fn redrawn(&self, draw: usize) -> Self {
+        let seeds = self.seeds.iter().map(|seed| seed.derive("redraw").nth(draw)).collect();
+        Self { dataset: self.dataset, defense: self.defense.clone(), seeds, features: Mutex::default() }
     }
 
     /// The data set itself.
@@ -116,7 +122,7 @@ impl<'a> Observation<'a> {
         Ok(())
     }
 
-    fn all_features(&self, extractor: &dyn Extractor) -> Result<Arc<[Row]>> {
+    pub(crate) fn all_features(&self, extractor: &dyn Extractor) -> Result<Arc<[Row]>> {
         let cache = || self.features.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(rows) = cache().get(extractor.name()) {
             return Ok(rows.clone());
@@ -182,49 +188,5 @@ impl Cutter {
         self.packets.clear();
         self.opened += self.length.unwrap_or(0);
         self.silence = self.opened - self.last_seen;
-    }
-}
-
-/// Samples without their labels.
-#[derive(Clone)]
-pub struct Samples<'a> {
-    pub(crate) observation: &'a Observation<'a>,
-    pub(crate) indices: Vec<usize>,
-}
-
-impl Samples<'_> {
-    /// How many there are.
-    pub fn len(&self) -> usize {
-        self.indices.len()
-    }
-
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.indices.is_empty()
-    }
-
-    /// Applies `function` to each sample, in parallel.
-    pub fn map<T: Send>(&self, function: impl Fn(&Observed) -> T + Sync) -> Result<Vec<T>> {
-        let recording = |&(index, _): &(usize, usize)| self.observation.dataset.samples[index].recording;
-        let mut wanted: Vec<(usize, usize)> = self.indices.iter().copied().zip(0..).collect();
-        wanted.sort_unstable();
-        let by_recording = wanted.par_chunk_by(|a, b| recording(a) == recording(b)).map(|wanted| {
-            let mut found = Vec::with_capacity(wanted.len());
-            self.observation.visit(recording(&wanted[0]), &mut |index, observed| {
-                while let Some(&(_, place)) = wanted.get(found.len()).filter(|next| next.0 == index) {
-                    found.push((place, function(observed)));
-                }
-            })?;
-            Ok(found)
-        });
-        let mut found: Vec<_> = by_recording.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        found.sort_unstable_by_key(|(place, _)| *place);
-        Ok(found.into_iter().map(|(_, value)| value).collect())
-    }
-
-    /// One row for each sample. Rows are computed once for each defense.
-    pub fn features(&self, extractor: &dyn Extractor) -> Result<Vec<Row>> {
-        let rows = self.observation.all_features(extractor)?;
-        Ok(self.indices.iter().map(|&index| rows[index].clone()).collect())
     }
 }

@@ -48,6 +48,15 @@ pub fn argmax<T: PartialOrd>(values: &[T]) -> usize {
     (1..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
 }
 
+/// Turns scores into probabilities.
+pub fn softmax(mut scores: Vec<f32>) -> Vec<f32> {
+    let greatest = scores.iter().copied().fold(f32::MIN, f32::max);
+    scores.iter_mut().for_each(|score| *score = crate::vector::decay(greatest - *score));
+    let sum: f32 = scores.iter().sum();
+    scores.iter_mut().for_each(|score| *score /= sum);
+    scores
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

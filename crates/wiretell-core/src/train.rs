@@ -4,7 +4,7 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 
 use crate::split::{Stratum, strata};
-use crate::{Defense, Samples, Seed};
+use crate::{Defense, Observation, Samples, Seed};
 
 /// The training side of a split, with its labels. Only a [`Fold`](crate::Fold) makes one, so whatever learns from a
 /// `Train` cannot learn from test data.
@@ -38,6 +38,11 @@ impl<'a> Train<'a> {
         self.background
     }
 
+    /// Whether the traces hold directions alone.
+    pub fn is_untimed(&self) -> bool {
+        self.samples.observation.dataset().is_untimed()
+    }
+
     /// How many samples each class has.
     pub fn class_sizes(&self) -> Vec<usize> {
         let mut sizes = vec![0; self.classes];
@@ -64,7 +69,20 @@ impl<'a> Train<'a> {
 
     /// Hands `use_it` the same samples as they look behind `defense`.
     pub fn through<T>(&self, defense: Arc<dyn Defense>, use_it: impl FnOnce(&Train) -> T) -> T {
-        let observation = self.samples.observation.behind(defense);
+        self.seen_as(&self.samples.observation.behind(Some(defense)), use_it)
+    }
+
+    /// Hands `use_it` the same samples with no defense, as an attacker has them before applying one.
+    pub fn undefended<T>(&self, use_it: impl FnOnce(&Train) -> T) -> T {
+        self.seen_as(&self.samples.observation.behind(None), use_it)
+    }
+
+    /// Hands `use_it` the same samples defended afresh. Each `draw` differs from the others and from the original.
+    pub fn redrawn<T>(&self, draw: usize, use_it: impl FnOnce(&Train) -> T) -> T {
+        self.seen_as(&self.samples.observation.redrawn(draw), use_it)
+    }
+
+    fn seen_as<T>(&self, observation: &Observation, use_it: impl FnOnce(&Train) -> T) -> T {
         use_it(&Train { samples: observation.samples(self.samples.indices.clone()), ..self.clone() })
     }
 

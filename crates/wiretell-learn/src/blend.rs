@@ -1,10 +1,11 @@
 //! Kernel ridge regression and a forest, weighted on a validation fold.
 
 use serde::{Deserialize, Serialize};
+use wiretell_core::stats::softmax;
 use wiretell_core::{Row, Scores, Seed};
 
 use crate::ridge::{Coder, Limits, Ridge, best_sharpness, tune_views};
-use crate::{Forest, ForestParams, softmax};
+use crate::{Forest, ForestParams};
 
 /// Rows that the weights are chosen on. That takes dozens of fits, so it must be a small problem.
 const TUNING_ROWS: usize = 2400;

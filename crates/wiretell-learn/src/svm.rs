@@ -3,9 +3,8 @@
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use wiretell_core::vector::{decay, vectorised};
 use wiretell_core::{Row, Scores};
-
-use crate::vector::{decay, vectorised};
 
 /// The optimality gap at which a pair is solved, as in LIBSVM.
 const TOLERANCE: f32 = 1e-3;
@@ -308,7 +307,7 @@ impl Svm {
                 };
                 let ranks = (0..self.seen.len())
                     .map(|class| if self.seen[class] { 1.5 * rank(class) } else { f32::NEG_INFINITY });
-                crate::softmax(ranks.collect())
+                wiretell_core::stats::softmax(ranks.collect())
             })
         });
         blocks.collect()

@@ -115,6 +115,7 @@ pub fn audit_page(results: &Results) -> Page {
         ),
         ("Most exposed and worst classes", for_each_defense(&class_blocks)),
         ("Precision and recall", plot_and_table(plot::precision_recall(results), tables::base_rates(results))),
+        ("Learning curves", plot::learning_curves(results).map(Block::Plot).collect()),
         ("Window length", plot::window_sweep(results).map(Block::Plot).into_iter().collect()),
         ("What the attacker reads", plot::importance(results).map(Block::Plot).collect()),
         (

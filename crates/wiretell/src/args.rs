@@ -1,11 +1,11 @@
 //! The commands and their options.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::tz::TimeZone;
 use wiretell_core::units::{parse_duration, parse_share};
-use wiretell_core::{Seconds, Task};
+use wiretell_core::{Device, Seconds, Task};
 use wiretell_io::capture::Address;
 
 /// Measure what encrypted traffic tells an observer, and what it costs to stop it.
@@ -20,6 +20,12 @@ pub struct Cli {
     /// Threads to use; results do not depend on it [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096), help_heading = "General")]
     pub threads: Option<u16>,
+    /// Where neural attacks run: cpu, cuda, or cuda:N for another GPU than the first
+    #[arg(long, global = true, default_value = "cpu", value_parser = device, help_heading = "General")]
+    pub device: Device,
+    /// Where interrupted training resumes from [default: beside the output, else in the user's cache]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "General")]
+    pub checkpoints: Option<PathBuf>,
     /// Print one JSON object instead of text
     #[arg(long, global = true, help_heading = "General")]
     pub json: bool,
@@ -71,6 +77,19 @@ pub enum Command {
     },
     /// List attacks, defenses, splits and feature sets, with their parameters and papers
     List,
+}
+
+impl Command {
+    /// The folder that a command which trains will write in, if any.
+    pub fn output_folder(&self) -> Option<&Path> {
+        match self {
+            Self::Demo { report, .. } | Self::Reproduce { report, .. } | Self::Audit(AuditArgs { report, .. }) => {
+                report.out.as_deref()
+            }
+            Self::Train(args) => args.output.parent(),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -337,6 +356,16 @@ fn window(text: &str) -> Result<Seconds, String> {
     Some(parse_duration(text)?)
         .filter(|time| (0.001..=1e8).contains(time))
         .ok_or("it must be from 1 ms to three years".into())
+}
+
+fn device(text: &str) -> Result<Device, String> {
+    let text = text.to_lowercase();
+    let number = text.strip_prefix("cuda:").and_then(|number| number.parse().ok());
+    match &*text {
+        "cpu" => Ok(Device::Cpu),
+        "cuda" => Ok(Device::Cuda(0)),
+        _ => number.map(Device::Cuda).ok_or("write cpu, cuda or cuda:N".into()),
+    }
 }
 
 fn share(text: &str) -> Result<f64, String> {

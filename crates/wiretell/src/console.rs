@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use serde::Serialize;
-use wiretell_audit::Progress;
+use wiretell_core::units::show_duration;
 use wiretell_core::{Error, Intake, Result};
 use wiretell_report::printable;
 
@@ -23,6 +24,14 @@ pub struct Console {
     pub command: String,
     bar: ProgressBar,
     steps_begun: AtomicU64,
+    /// Whether a step gives its own time left. Such a step is so much longer than the others that their pace misleads.
+    is_detailed: Arc<AtomicBool>,
+}
+
+/// Words for a time that is still to come, once it can be told.
+pub fn time_left(seconds: f64) -> Option<String> {
+    let unit = if seconds > 90.0 { 60.0 } else { 1.0 };
+    seconds.is_finite().then(|| format!("about {} left", show_duration((seconds / unit).round().max(1.0) * unit)))
 }
 
 /// An argument as it may be shared: without the folders above a path, and quoted for a shell.
@@ -40,8 +49,8 @@ fn shareable_command(arguments: &[OsString]) -> String {
     let (mut words, mut rest) = (vec!["wiretell".to_owned()], arguments.iter().skip(1).map(shareable));
     while let Some(word) = rest.next() {
         match word.trim_start_matches('\'').split('=').next() {
-            Some("--threads" | "--out") if !word.contains('=') => drop(rest.next()),
-            Some("--threads" | "--out" | "--json") => {}
+            Some("--threads" | "--out" | "--checkpoints") if !word.contains('=') => drop(rest.next()),
+            Some("--threads" | "--out" | "--checkpoints" | "--json") => {}
             _ => words.push(word),
         }
     }
@@ -56,18 +65,18 @@ fn shareable_command(arguments: &[OsString]) -> String {
 impl Console {
     pub fn new(json: bool, arguments: &[OsString]) -> Self {
         // Steps take seconds each, so the whole run's pace says more than the library's recent one.
-        let left = |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+        let is_detailed = Arc::new(AtomicBool::new(false));
+        let is_hidden = is_detailed.clone();
+        let left = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
             let seconds = state.elapsed().as_secs_f64() * f64::from((1.0 - state.fraction()) / state.fraction());
-            let _ = if seconds.is_finite() {
-                write!(out, "about {} left", wiretell_core::units::show_duration(seconds.ceil().max(1.0)))
-            } else {
-                Ok(())
-            };
+            if !is_hidden.load(Ordering::Relaxed) {
+                let _ = write!(out, "{:18} ", time_left(seconds).unwrap_or_default());
+            }
         };
-        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {left:18} {wide_msg}")
+        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {left}{wide_msg}")
             .unwrap_or(ProgressStyle::default_bar());
         let bar = ProgressBar::no_length().with_style(style.with_key("left", left));
-        Self { json, command: shareable_command(arguments), bar, steps_begun: AtomicU64::new(0) }
+        Self { json, command: shareable_command(arguments), bar, steps_begun: AtomicU64::new(0), is_detailed }
     }
 
     /// Starts a bar over things that [`Self::tick`] counts.
@@ -82,7 +91,7 @@ impl Console {
 
     pub fn say(&self, message: &str) {
         self.bar.finish_and_clear();
-        let _ = writeln!(std::io::stderr(), "{}", printable(message));
+        self.aside(message);
     }
 
     /// Names the files that were left out or read in part.
@@ -119,10 +128,9 @@ impl Console {
         self.say(&format!("error: {message}"));
         status
     }
-}
 
-impl Progress for Console {
-    fn plan(&self, steps: usize) {
+    /// Starts a bar over the steps of a job.
+    pub fn plan(&self, steps: usize) {
         self.bar.reset();
         self.bar.set_length(steps as u64);
         self.steps_begun.store(0, Ordering::Relaxed);
@@ -131,9 +139,24 @@ impl Progress for Console {
         }
     }
 
-    fn step(&self, what: &str) {
+    /// A step begins, and the one before it has ended.
+    pub fn step(&self, what: &str) {
         self.bar.set_position(self.steps_begun.fetch_add(1, Ordering::Relaxed));
         self.bar.set_message(printable(what));
+    }
+
+    /// Says how a long step is going: on the bar or, where there is none and `is_logged`, in a line.
+    pub fn detail(&self, how: &str, is_logged: bool) {
+        self.is_detailed.store(true, Ordering::Relaxed);
+        self.bar.set_message(printable(how));
+        if is_logged && self.bar.is_hidden() {
+            self.aside(how);
+        }
+    }
+
+    /// Says something while the bar goes on.
+    pub fn aside(&self, message: &str) {
+        self.bar.suspend(|| writeln!(std::io::stderr(), "{}", printable(message)).unwrap_or_default());
     }
 }
 

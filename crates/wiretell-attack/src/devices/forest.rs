@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use wiretell_core::spec::{Entry, Param};
 use wiretell_core::{
-    Attack, Explain, Extractor, Model, Result, Row, Samples, Scores, Seed, Train, load_state, save_state,
+    Attack, Device, Explain, Extractor, Host, Model, Result, Row, Samples, Scores, Seed, Train, load_state, save_state,
 };
 use wiretell_learn::{Forest, ForestParams};
 
@@ -43,7 +43,7 @@ struct Fitted {
 }
 
 impl Attack for WindowForest {
-    fn fit(&self, train: &Train, seed: Seed) -> Result<Box<dyn Model>> {
+    fn fit(&self, train: &Train, seed: Seed, _: &dyn Host) -> Result<Box<dyn Model>> {
         let weights: Vec<f64> = train.class_sizes().into_iter().map(|size| 1.0 / size.max(1) as f64).collect();
         let params =
             ForestParams { class_weights: self.balanced.then_some(&weights), ..ForestParams::trees(self.trees) };
@@ -51,7 +51,7 @@ impl Attack for WindowForest {
         Ok(Box::new(Fitted { set: self.set, forest }))
     }
 
-    fn load(&self, state: &[u8]) -> Result<Box<dyn Model>> {
+    fn load(&self, state: &[u8], _: Device) -> Result<Box<dyn Model>> {
         Ok(Box::new(load_state::<Fitted>(state)?))
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use wiretell_core::spec::{Entry, Param};
 use wiretell_core::stats::argmax;
-use wiretell_core::{Attack, Direction, Model, Packet, Result, Samples, Scores, Seed, Train, load_state, save_state};
+use wiretell_core::{
+    Attack, Device, Direction, Host, Model, Packet, Result, Samples, Scores, Seed, Train, load_state, save_state,
+};
 use wiretell_learn::{Svm, SvmParams};
 
 use crate::series::cumulative_curve;
@@ -69,11 +71,11 @@ impl Cumul {
 }
 
 impl Attack for Cumul {
-    fn fit(&self, train: &Train, _: Seed) -> Result<Box<dyn Model>> {
+    fn fit(&self, train: &Train, _: Seed, _: &dyn Host) -> Result<Box<dyn Model>> {
         Ok(Box::new(self.fit_with(train, self.gamma.map_or_else(|| self.best_gamma(train), Ok)?)?))
     }
 
-    fn load(&self, state: &[u8]) -> Result<Box<dyn Model>> {
+    fn load(&self, state: &[u8], _: Device) -> Result<Box<dyn Model>> {
         Ok(Box::new(load_state::<Fitted>(state)?))
     }
 }

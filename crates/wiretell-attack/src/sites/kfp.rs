@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use wiretell_core::spec::{Entry, Param};
-use wiretell_core::{Attack, Model, Result, Samples, Scores, Seed, Train, load_state, save_state};
+use wiretell_core::{Attack, Device, Host, Model, Result, Samples, Scores, Seed, Train, load_state, save_state};
 use wiretell_learn::{Forest, ForestParams, LeafIndex};
 
 use super::kfp_features::KFP;
@@ -41,7 +41,7 @@ struct Fingerprints {
 }
 
 impl Attack for Kfp {
-    fn fit(&self, train: &Train, seed: Seed) -> Result<Box<dyn Model>> {
+    fn fit(&self, train: &Train, seed: Seed, _: &dyn Host) -> Result<Box<dyn Model>> {
         let rows = train.samples().features(&KFP)?;
         let forest = Forest::fit(&rows, train.labels(), train.classes(), ForestParams::trees(self.trees), seed);
         let open_world = train.background().map(|background| Fingerprints {
@@ -52,7 +52,7 @@ impl Attack for Kfp {
         Ok(Box::new(Fitted { forest, open_world }))
     }
 
-    fn load(&self, state: &[u8]) -> Result<Box<dyn Model>> {
+    fn load(&self, state: &[u8], _: Device) -> Result<Box<dyn Model>> {
         Ok(Box::new(load_state::<Fitted>(state)?))
     }
 }

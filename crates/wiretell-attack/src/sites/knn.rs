@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use wiretell_core::spec::{Entry, Param};
-use wiretell_core::{Attack, Model, Result, Row, Samples, Scores, Seed, Train, load_state, save_state};
+use wiretell_core::{Attack, Device, Host, Model, Result, Row, Samples, Scores, Seed, Train, load_state, save_state};
 use wiretell_learn::neighbours::{Points, WeightRule, learn_weights};
 
 use super::unanimity::Unanimity;
@@ -59,7 +59,7 @@ fn widened(set: &FeatureSet, row: &Row) -> Vec<f64> {
 }
 
 impl Attack for Knn {
-    fn fit(&self, train: &Train, _: Seed) -> Result<Box<dyn Model>> {
+    fn fit(&self, train: &Train, _: Seed, _: &dyn Host) -> Result<Box<dyn Model>> {
         let mut order: Vec<usize> = (0..train.labels().len()).collect();
         let unmonitored = |place: &usize| Some(train.labels()[*place]) == train.background();
         order.sort_by_key(unmonitored);
@@ -73,7 +73,7 @@ impl Attack for Knn {
         Ok(Box::new(Fitted { set: self.set, points, labels: train.labels().to_vec(), weights, decision }))
     }
 
-    fn load(&self, state: &[u8]) -> Result<Box<dyn Model>> {
+    fn load(&self, state: &[u8], _: Device) -> Result<Box<dyn Model>> {
         Ok(Box::new(load_state::<Fitted>(state)?))
     }
 }

@@ -1,8 +1,10 @@
 //! The published attacks on page loads.
 
 pub(crate) mod cumul;
+pub(crate) mod deep;
 pub(crate) mod kfp;
 pub(crate) mod kfp_features;
 pub(crate) mod knn;
+mod sequence;
 mod unanimity;
 pub mod wang;

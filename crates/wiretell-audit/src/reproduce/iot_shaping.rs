@@ -13,6 +13,18 @@ use crate::task::DeviceOptions;
 const MODELS: &str = "Models";
 const CONFIDENCE: &str = "Confidence in the right device";
 const COLUMNS: [&str; 5] = ["accuracy", "weighted_f1", "unshaped", "constant_rate", "exponential_rate"];
+const FINAL_MODEL: &str = "forest:features=24";
+/// The report trains its networks with class weights.
+const WEIGHTED: &str = ":weights=balanced";
+/// Each model, its settings, and the accuracy and weighted F1 that the report gives for it.
+const PUBLISHED: [(&str, &str, &[f64]); 6] = [
+    ("cnn", WEIGHTED, &[0.69, 0.66]),
+    ("lstm", WEIGHTED, &[0.66, 0.64]),
+    ("gru", WEIGHTED, &[]),
+    ("mlp", WEIGHTED, &[]),
+    ("forest:features=32", "", &[]),
+    (FINAL_MODEL, "", &[0.88, 0.89]),
+];
 
 /// The report's view: outbound traffic in windows of 45 s, with rare devices pooled. It does not say how rare.
 pub fn iot_shaping_options() -> DeviceOptions {
@@ -38,23 +50,21 @@ fn confidence(model: &dyn Model, observation: &Observation, tested: &[usize]) ->
 pub fn iot_shaping(dataset: &Dataset, intake: Intake, seed: Seed, progress: &dyn Progress) -> Result<Reproduction> {
     let fold = Split::new(dataset, SplitRule::Time { test: 0.3 }, seed)?.folds.remove(0);
     let (plain, tested) = (Observation::undefended(dataset), fold.scored(dataset, Side::Test));
-    let published = [("cnn", [0.69, 0.66]), ("lstm", [0.66, 0.64])];
-    let mut rows: Vec<Row> =
-        published.map(|(name, figures)| Row::new(MODELS, name, shares(&COLUMNS, &figures), Figures::new())).into();
-    let mut confidences = Vec::new();
-    progress.plan(2);
-    // The report's final model is the one of 24 features.
-    for (spec, published) in [("forest:features=32", &[][..]), ("forest:features=24", &[0.88, 0.89])] {
+    let (mut rows, mut confidences) = (Vec::new(), Vec::new());
+    progress.plan(PUBLISHED.len());
+    for (name, settings, published) in PUBLISHED {
+        let spec = &format!("{name}{settings}");
         progress.step(spec);
-        let predictor = Predictor::fit(wiretell_attack::parse(spec)?.as_ref(), &plain, &fold, seed, |train| train)?;
+        let predictor =
+            Predictor::fit(wiretell_attack::parse(spec)?.as_ref(), &plain, &fold, seed, progress, |train| train)?;
         let score = score(&predictor.decide(&plain, &fold)?, Answers::of(dataset));
         rows.push(Row::new(
             MODELS,
-            spec,
+            name,
             shares(&COLUMNS, published),
             shares(&COLUMNS, &[score.accuracy.value, score.weighted_f1.value]),
         ));
-        if let Some(model) = predictor.single().filter(|_| !published.is_empty()) {
+        if let Some(model) = predictor.single().filter(|_| name == FINAL_MODEL) {
             for shaper in ["none", "constant-rate", "exponential-rate"] {
                 let shaper = defense_named(shaper, Some(Direction::Out))?;
                 confidences.push(confidence(model, &defended(dataset, shaper.as_ref(), &fold, seed)?.0, &tested)?);
@@ -72,7 +82,8 @@ pub fn iot_shaping(dataset: &Dataset, intake: Intake, seed: Seed, progress: &dyn
     }
     let notes = [
         "The published figures come from other data (UNSW's captures), so they are a guide and not a target.",
-        "The report gives no gap for its shapers; these use 500 ms. Its neural models are not part of this release.",
+        "The report gives no gap for its shapers; these use 500 ms.",
+        "The networks train with weights=balanced. They choose their epoch on training days, where iPET's code uses the test set.",
         "Confidence is that of an attacker who never saw shaped traffic, which overstates protection. `wiretell audit devices` retrains.",
     ];
     Ok(Reproduction::new("iot-shaping", &COLUMNS, rows, notes.map(String::from).into(), intake))

@@ -9,12 +9,12 @@ mod shap;
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use wiretell_core::vector::vectorised;
 use wiretell_core::{Row, Scores, Seed};
 
 use self::bins::bin_columns;
 use self::grow::{Item, grow};
 pub use self::leaf_index::LeafIndex;
-use crate::vector::vectorised;
 
 /// Rows that walk down a tree together, so that their loads overlap.
 const LANES: usize = 8;

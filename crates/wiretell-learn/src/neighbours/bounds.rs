@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use wiretell_core::vector::vectorised;
 
 use super::{ROUNDING, apart};
-use crate::vector::vectorised;
 
 const STRETCHES: usize = 32;
 /// Rows whose sums lie side by side, for vector instructions.

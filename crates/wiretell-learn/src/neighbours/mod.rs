@@ -9,10 +9,10 @@ mod weights;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use wiretell_core::vector::vectorised;
 
 use self::bounds::Bounds;
 pub use self::weights::{WeightRule, learn_weights};
-use crate::vector::vectorised;
 
 /// More than any rounding error in a lower bound, as a share of it.
 const ROUNDING: f64 = 1e-5;

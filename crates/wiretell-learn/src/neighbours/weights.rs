@@ -4,9 +4,10 @@
 //! strangers, and raises the others by as much distance as that took away. The order of operations is the published
 //! one, so results can be compared bit for bit.
 
+use wiretell_core::vector::vectorised;
+
 use super::bounds::Bounds;
 use super::{Neighbour, Points, apart, nearest_within};
-use crate::vector::vectorised;
 
 /// Classmates and strangers looked at in a round.
 const NEAR: usize = 5;

@@ -10,11 +10,11 @@ use foldhash::{HashMap, HashMapExt};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use wiretell_core::Scores;
+use wiretell_core::vector::{decay, vectorised};
 
 use self::cholesky::{Factor, Triangle};
 pub(crate) use self::codes::{Coder, Codes};
 pub(crate) use self::tune::{best_sharpness, tune_views};
-use crate::vector::{decay, vectorised};
 
 const RIDGE: f32 = 0.01;
 /// Rows whose kernel values are held at once by one thread.

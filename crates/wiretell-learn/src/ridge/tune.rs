@@ -16,7 +16,7 @@ pub(crate) fn best_sharpness(scores: &Scores, labels: &[usize]) -> (f32, f64) {
     let doubt = 1.0 / (labels.len() + 2) as f64;
     let loss = |sharpness: f32| {
         let of_row = |(scores, &label): (&Vec<f32>, &usize)| {
-            let probabilities = crate::softmax(scores.iter().map(|score| score * sharpness).collect());
+            let probabilities = wiretell_core::stats::softmax(scores.iter().map(|score| score * sharpness).collect());
             // The floor keeps a few hopeless samples, such as failed loads, from deciding.
             let surprise = |probability: f32| -f64::from(probability + 1e-3).ln();
             (1.0 - doubt) * surprise(probabilities[label]) + doubt * surprise(1.0 - probabilities[label])

@@ -1,6 +1,7 @@
 //! The plots of an audit.
 
 mod canvas;
+mod learning;
 
 use serde::Serialize;
 use wiretell_audit::results::{DefenseVerdict, Estimate, Outcome, Question, Results};
@@ -8,6 +9,7 @@ use wiretell_audit::with_commas;
 use wiretell_core::units::{show_bytes, show_duration};
 
 use self::canvas::{Axis, Marks, Point};
+pub(crate) use self::learning::learning_curves;
 use crate::tables::by_exposure;
 
 /// Classes shown at each end of the ranking, and features shown.

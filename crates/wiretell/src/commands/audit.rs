@@ -10,9 +10,9 @@ use wiretell_io::read::read_events;
 use wiretell_report::{Redactor, terminal};
 
 use crate::args::{AuditArgs, PlanArgs, ReportArgs};
-use crate::console::Console;
 use crate::load::cut_to_learn;
 use crate::output::Folder;
+use crate::workbench::Workbench;
 
 /// An audit that is ready for its data. Whatever can be refused without the data has been.
 struct Job<'a> {
@@ -54,7 +54,8 @@ impl<'a> Job<'a> {
         })
     }
 
-    fn run(mut self, recordings: Vec<Recording>, mut intake: Intake, console: &Console) -> Result<()> {
+    fn run(mut self, recordings: Vec<Recording>, mut intake: Intake, workbench: &Workbench) -> Result<()> {
+        let console = workbench.console;
         let spare = if self.sweep.is_empty() { Vec::new() } else { recordings.clone() };
         let dataset = cut_to_learn(self.task, recordings, &self.options, &mut intake)?;
         if dataset.is_untimed() && self.has_default_defenses {
@@ -62,12 +63,12 @@ impl<'a> Job<'a> {
             intake.notes.push("The traces hold directions alone, and defenses need times, so none was run.".into());
         }
         let folder = Folder::prepare(self.report.out.as_deref())?;
-        let mut results = audit(&dataset, intake, &self.plan, console)?;
+        let mut results = audit(&dataset, intake, &self.plan, workbench)?;
         let recut = |window| {
             let options = DeviceOptions { window, ..self.options.clone() };
             cut_to_learn(self.task, spare.clone(), &options, &mut Intake::default())
         };
-        results.window_sweep = sweep_windows(&self.sweep, recut, &self.plan, console)?;
+        results.window_sweep = sweep_windows(&self.sweep, recut, &self.plan, workbench)?;
         (results.command, results.data.generated) = (console.command.clone(), self.generated);
         let mut redactor = (!self.report.show_addresses).then(Redactor::default);
         redactor.iter_mut().for_each(|redactor| redactor.results(&mut results));
@@ -84,14 +85,14 @@ impl<'a> Job<'a> {
     }
 }
 
-pub fn demo(task: Task, plan: &PlanArgs, report: &ReportArgs, seed: Seed, console: &Console) -> Result<()> {
+pub fn demo(task: Task, plan: &PlanArgs, report: &ReportArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     let job = Job { generated: true, ..Job::new(task, plan, DeviceOptions::default(), report, seed)? };
     let recordings = wiretell_audit::demo::recordings(task, seed);
     let packets_read = recordings.iter().map(|recording| recording.trace.packets.len() as u64).sum();
-    job.run(recordings, Intake { packets_read, ..Intake::default() }, console)
+    job.run(recordings, Intake { packets_read, ..Intake::default() }, workbench)
 }
 
-pub fn run(args: &AuditArgs, seed: Seed, console: &Console) -> Result<()> {
+pub fn run(args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     let task = args.task.into();
     let mut options = args.windows.options(task)?;
     if task != Task::Devices && (!args.events.is_empty() || args.sweep_windows.is_some()) {
@@ -114,6 +115,6 @@ pub fn run(args: &AuditArgs, seed: Seed, console: &Console) -> Result<()> {
     }
     let outputs = Folder::files(args.report.out.as_deref());
     let sources = args.input.sources(&outputs, &logs)?;
-    let (recordings, intake) = args.input.read(task, &sources, console)?;
-    job.run(recordings, intake, console)
+    let (recordings, intake) = args.input.read(task, &sources, workbench.console)?;
+    job.run(recordings, intake, workbench)
 }

@@ -17,12 +17,14 @@ use wiretell_io::capture::flows::Timeouts;
 
 use crate::args::{Command, Extract};
 use crate::console::Console;
+use crate::workbench::Workbench;
 
-pub fn run(command: Command, seed: Seed, console: &Console) -> Result<()> {
+pub fn run(command: Command, seed: Seed, workbench: &Workbench) -> Result<()> {
+    let console = workbench.console;
     match command {
-        Command::Demo { task, plan, report } => audit::demo(task.into(), &plan, &report, seed, console),
+        Command::Demo { task, plan, report } => audit::demo(task.into(), &plan, &report, seed, workbench),
         Command::Inspect(args) => inspect::run(&args, console),
-        Command::Audit(args) => audit::run(&args, seed, console),
+        Command::Audit(args) => audit::run(&args, seed, workbench),
         Command::Extract(Extract::Packets(args)) => extract_captures::packets(&args, console),
         Command::Extract(Extract::Flows { captures, idle_timeout: idle, active_timeout: active }) => {
             extract_captures::flows(&captures, Timeouts { idle, active }, console)
@@ -30,10 +32,10 @@ pub fn run(command: Command, seed: Seed, console: &Console) -> Result<()> {
         Command::Extract(Extract::Traces { traces, length }) => traces::extract(&traces, length, console),
         Command::Extract(Extract::Features { traces, set }) => extract_features::run(&traces, set.as_deref(), console),
         Command::Defend(args) => traces::defend(&args, seed, console),
-        Command::Train(args) => model::train(&args, seed, console),
-        Command::Predict(args) => model::predict(&args, seed, console),
+        Command::Train(args) => model::train(&args, seed, workbench),
+        Command::Predict(args) => model::predict(&args, seed, workbench),
         Command::Reproduce { paper, input, timezone, report } => {
-            reproduce::run(paper, &input, timezone, &report, seed, console)
+            reproduce::run(paper, &input, timezone, &report, seed, workbench)
         }
         Command::List => list::run(console),
     }

@@ -4,19 +4,20 @@ use std::path::Path;
 
 use wiretell_audit::stored::{Guess, Prediction, Seen, StoredModel, TracePrediction};
 use wiretell_audit::task::{DeviceOptions, Observer};
-use wiretell_audit::{Plan, defense_named, percent};
-use wiretell_core::{Error, Result, Seed, Task};
+use wiretell_audit::{Plan, Progress, defense_named, percent};
+use wiretell_core::{Error, Host, Result, Seed, Task};
 use wiretell_io::Fault;
 use wiretell_io::write::{Kind, read_model, write_model};
 use wiretell_report::Table;
 
 use super::Written;
 use crate::args::{PredictArgs, TrainArgs};
-use crate::console::Console;
 use crate::load::{cut, cut_to_learn};
 use crate::output::{plain_table, table_format};
+use crate::workbench::Workbench;
 
-pub fn train(args: &TrainArgs, seed: Seed, console: &Console) -> Result<()> {
+pub fn train(args: &TrainArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
+    let console = workbench.console;
     let task = args.task.into();
     let options = args.windows.options(task)?;
     if options.observer != Observer::Device {
@@ -25,8 +26,10 @@ pub fn train(args: &TrainArgs, seed: Seed, console: &Console) -> Result<()> {
     let plan = Plan::new(task, args.attack.as_slice(), std::slice::from_ref(&args.defense), options.direction)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut_to_learn(task, recordings, &options, &mut intake)?;
-    console.count(&format!("training {}", plan.attacks[0].spec), 1);
-    let model = StoredModel::train(&dataset, &plan.attacks[0].spec, plan.defenses.first(), options.direction, seed)?;
+    workbench.plan(1);
+    workbench.step(&format!("training {}", plan.attacks[0].spec));
+    let model =
+        StoredModel::train(&dataset, &plan.attacks[0], plan.defenses.first(), options.direction, seed, workbench)?;
     write_model(&args.output, &model.to_bytes()?)?;
     let what = format!("classes of {}", model.attack);
     Written::new(&args.output, (model.classes.len(), &what), intake).print(String::new(), console)
@@ -88,7 +91,8 @@ fn text(predictions: &[TracePrediction], task: Task) -> String {
     Table::new(&header.collect::<Vec<_>>(), usize::MAX).with(lines(predictions).map(row)).text()
 }
 
-pub fn predict(args: &PredictArgs, seed: Seed, console: &Console) -> Result<()> {
+pub fn predict(args: &PredictArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
+    let console = workbench.console;
     args.output.as_deref().map(table_format).transpose()?;
     let model =
         StoredModel::from_bytes(&read_model(&args.model)?).map_err(|error| Fault::from(error).in_file(&args.model))?;
@@ -100,7 +104,7 @@ pub fn predict(args: &PredictArgs, seed: Seed, console: &Console) -> Result<()> 
     let names: Vec<String> = recordings.iter().map(|recording| recording.name.clone()).collect();
     let dataset = cut(model.task, recordings, &options, &mut intake)?;
     console.count("predicting", 1);
-    let predictions = model.predict(&dataset, defense.as_ref(), seed)?;
+    let predictions = model.predict(&dataset, defense.as_ref(), seed, workbench.device())?;
     let answered: std::collections::HashSet<&String> = predictions.iter().map(|prediction| &prediction.name).collect();
     names
         .iter()

@@ -7,9 +7,9 @@ use wiretell_core::{Result, Seed, Task};
 use wiretell_report::{Redactor, terminal};
 
 use crate::args::{InputArgs, Paper, ReportArgs};
-use crate::console::Console;
 use crate::load::cut_to_learn;
 use crate::output::Folder;
+use crate::workbench::Workbench;
 
 pub fn run(
     paper: Paper,
@@ -17,8 +17,9 @@ pub fn run(
     zone: Option<TimeZone>,
     report: &ReportArgs,
     seed: Seed,
-    console: &Console,
+    workbench: &Workbench,
 ) -> Result<()> {
+    let console = workbench.console;
     let task = match paper {
         Paper::Wang14 => Task::Sites,
         Paper::IotShaping => Task::Devices,
@@ -29,8 +30,8 @@ pub fn run(
     let dataset = cut_to_learn(task, recordings, &options, &mut intake)?;
     let folder = Folder::prepare(report.out.as_deref())?;
     let mut reproduction = match paper {
-        Paper::Wang14 => wang14(&dataset, intake, console)?,
-        Paper::IotShaping => iot_shaping(&dataset, intake, seed, console)?,
+        Paper::Wang14 => wang14(&dataset, intake, workbench)?,
+        Paper::IotShaping => iot_shaping(&dataset, intake, seed, workbench)?,
     };
     if !report.show_addresses {
         let mut redactor = Redactor::default();

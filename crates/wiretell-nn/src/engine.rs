@@ -1,0 +1,178 @@
+//! A network's weights on a device. Above this, nothing knows of tensors or back ends.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use burn_autodiff::Autodiff;
+use burn_flex::{Flex, FlexDevice};
+use burn_tensor::Tensor;
+use burn_tensor::activation::log_softmax;
+use burn_tensor::backend::Backend;
+use wiretell_core::{Device, Result, Seed};
+
+use crate::fused::Fused;
+use crate::layers::{Layers, MOMENTS, Mode, Tensors, WEIGHT};
+use crate::ops::{Adam, Ops, tensor, values};
+use crate::{Blueprint, Input, Weights};
+
+/// The share of a running moment that each batch replaces.
+const MOMENTUM: f32 = 0.1;
+const WEIGHT_DECAY: f32 = 0.05;
+
+/// One batch to learn from.
+pub struct Lesson<'a> {
+    /// The inputs.
+    pub inputs: &'a [Input],
+    /// For each input and class, how much that class's negative log-probability counts in the loss.
+    pub targets: Vec<f32>,
+    /// How many lessons came before.
+    pub number: usize,
+    /// The learning rate.
+    pub rate: f32,
+    /// The source of dropout.
+    pub seed: Seed,
+}
+
+/// Computes with one network.
+pub trait Engine: Send + Sync {
+    /// For each input, a logit for each class.
+    fn logits(&self, inputs: &[Input]) -> Vec<f32>;
+
+    /// Takes one step of AdamW, and gives the loss before it.
+    fn learn(&mut self, lesson: Lesson) -> f32;
+
+    /// A copy of the weights.
+    fn weights(&self) -> Weights;
+
+    /// A copy of the optimiser's running means of gradients, and of their squares.
+    fn optimiser(&self) -> [Weights; 2];
+
+    /// Takes up what [`Self::optimiser`] gave.
+    fn restore_optimiser(&mut self, state: [Weights; 2]);
+}
+
+pub(crate) struct OnBackend<B: Backend, O> {
+    blueprint: Blueprint,
+    tensors: Tensors<B>,
+    optimiser: [Tensors<B>; 2],
+    device: B::Device,
+    ops: PhantomData<fn() -> O>,
+}
+
+fn to_device<B: Backend>(weights: Weights, device: &B::Device) -> Tensors<B> {
+    weights.0.into_iter().map(|(name, (shape, values))| (name, tensor(values, shape, device))).collect()
+}
+
+fn from_device<B: Backend>(tensors: Tensors<B>) -> Weights {
+    Weights(tensors.into_iter().map(|(name, tensor)| (name, (tensor.dims(), values(tensor)))).collect())
+}
+
+impl<B: Backend, O> OnBackend<B, O> {
+    pub fn new(blueprint: Blueprint, weights: Weights, device: B::Device) -> Self {
+        Self {
+            blueprint,
+            tensors: to_device(weights, &device),
+            optimiser: Default::default(),
+            device,
+            ops: PhantomData,
+        }
+    }
+}
+
+impl<B: Backend, O: Ops<Autodiff<B>>> OnBackend<B, O> {
+    /// The loss, its gradient at each weight, and the batch's moments.
+    pub fn gradients(&self, lesson: Lesson) -> (f32, Tensors<B>, Tensors<B>) {
+        let tracked = |(name, tensor): (&String, &Tensor<B, 2>)| {
+            (name.clone(), Tensor::from_inner(tensor.clone()).set_require_grad(!name.ends_with(MOMENTS)))
+        };
+        let tensors: Tensors<Autodiff<B>> = self.tensors.iter().map(tracked).collect();
+        let mut layers = Layers::<_, O>::new(tensors, Mode::Learn(lesson.seed), &self.device);
+        let logits = self.blueprint.logits(&mut layers, lesson.inputs, &self.device);
+        let targets = tensor(lesson.targets, logits.dims(), &self.device);
+        let loss = (log_softmax(logits, 1) * targets).sum().neg();
+        let mut gradients = loss.backward();
+        let found =
+            layers.tensors.into_iter().filter_map(|(name, tensor)| Some((name, tensor.grad_remove(&mut gradients)?)));
+        let measured = layers.measured.into_iter().map(|(name, moments)| (name, moments.inner()));
+        (values(loss)[0], found.collect(), measured.collect())
+    }
+}
+
+impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> Engine for OnBackend<B, O> {
+    fn logits(&self, inputs: &[Input]) -> Vec<f32> {
+        let mut layers = Layers::<B, O>::new(self.tensors.clone(), Mode::Answer, &self.device);
+        values(self.blueprint.logits(&mut layers, inputs, &self.device))
+    }
+
+    fn learn(&mut self, lesson: Lesson) -> f32 {
+        let (rate, count) = (lesson.rate, lesson.number as f32 + 1.0);
+        let (loss, gradients, measured) = self.gradients(lesson);
+        let [first, second] = Adam::MEMORY.map(|memory| 1.0 - memory.powf(count));
+        for (name, gradient) in gradients {
+            let decay = if name.ends_with(WEIGHT) { WEIGHT_DECAY } else { 0.0 };
+            let adam = Adam { rate: rate * second.sqrt() / first, shrink: 1.0 - rate * decay };
+            let [means, squares] = &mut self.optimiser;
+            let mut homes: [&mut BTreeMap<_, _>; 3] = [&mut self.tensors, means, squares];
+            let state = homes.each_mut().map(|home| home.remove(&name).unwrap_or_else(|| gradient.zeros_like()));
+            for (home, tensor) in homes.into_iter().zip(<O as Ops<B>>::descend(state, gradient, adam)) {
+                home.insert(name.clone(), tensor);
+            }
+        }
+        // The first batches count in full, or a short run would end with the moments that it began with.
+        let share = MOMENTUM.max(1.0 / count);
+        for (name, moments) in measured {
+            self.tensors.entry(name).and_modify(|running| *running = running.clone() * (1.0 - share) + moments * share);
+        }
+        loss
+    }
+
+    fn weights(&self) -> Weights {
+        from_device(self.tensors.clone())
+    }
+
+    fn optimiser(&self) -> [Weights; 2] {
+        self.optimiser.clone().map(from_device)
+    }
+
+    fn restore_optimiser(&mut self, state: [Weights; 2]) {
+        self.optimiser = state.map(|weights| to_device(weights, &self.device));
+    }
+}
+
+impl Blueprint {
+    /// The weights of an untrained network.
+    pub fn first_weights(&self, seed: Seed) -> Weights {
+        self.declare(Some(seed))
+    }
+
+    fn declare(&self, seed: Option<Seed>) -> Weights {
+        let mut layers = Layers::<Flex, Fused>::new(Tensors::new(), Mode::Declare(seed), &FlexDevice);
+        self.logits(&mut layers, &[Input { steps: Vec::new(), extras: vec![0.0; self.extras] }], &FlexDevice);
+        from_device(layers.tensors)
+    }
+}
+
+/// Refuses a device that this machine or this build cannot use.
+pub fn check_device(device: Device) -> Result<()> {
+    match device {
+        Device::Cpu => Ok(()),
+        #[cfg(feature = "cuda")]
+        Device::Cuda(number) => crate::cuda::find(number).map(drop),
+        #[cfg(not(feature = "cuda"))]
+        Device::Cuda(_) => Err(wiretell_core::Error::Usage(
+            "--device cuda: this build has no GPU support. Build it with `--features cuda`, or use --device cpu".into(),
+        )),
+    }
+}
+
+/// Puts a network on a device.
+pub fn engine(blueprint: Blueprint, weights: Weights, device: Device) -> Result<Box<dyn Engine>> {
+    check_device(device)?;
+    weights.check_against(&blueprint.declare(None))?;
+    #[cfg(feature = "cuda")]
+    if let Device::Cuda(number) = device {
+        let device = crate::cuda::find(number)?;
+        return Ok(Box::new(OnBackend::<burn_cuda::Cuda, crate::stock::Stock>::new(blueprint, weights, device)));
+    }
+    Ok(Box::new(OnBackend::<Flex, Fused>::new(blueprint, weights, FlexDevice)))
+}

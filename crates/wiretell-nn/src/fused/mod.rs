@@ -1,0 +1,98 @@
+//! Our own ops for the processor. Sequences lie end to end, so no work goes into padding. Work is divided by the data
+//! alone and summed in order, so results do not depend on the number of threads.
+
+mod buffer;
+mod cell;
+mod convolve;
+mod descend;
+mod finish;
+mod glue;
+mod linear;
+mod matrix;
+mod padding;
+mod pointwise;
+mod pool;
+mod recur;
+#[cfg(test)]
+mod tests;
+mod tiling;
+mod winograd;
+
+use burn_tensor::{Tensor, TensorPrimitive};
+
+pub(crate) use self::buffer::release;
+use self::convolve::Convolve;
+use self::finish::Finishing;
+use self::glue::{OnCpu, apply, in_order, raw, slice};
+use self::linear::Linear;
+use self::padding::Padding;
+use self::pool::Pool;
+use self::recur::Recur;
+use self::tiling::Tiling;
+use crate::ops::{Adam, Dropout, Finish, Ops, Recurrence, Sequences, tensor, values};
+use crate::shape::{Lengths, Window};
+
+pub(crate) struct Fused;
+
+impl<B: OnCpu> Ops<B> for Fused {
+    fn pack(dense: Tensor<B, 3>, lengths: Lengths) -> Sequences<B> {
+        let [count, capacity, channels] = dense.dims();
+        let shape = [lengths.total(), channels];
+        let rows = match shape[0] == count * capacity {
+            true => dense.reshape(shape),
+            false => apply(Padding { lengths: lengths.clone(), channels, adds: false }, [raw(dense)], shape),
+        };
+        Sequences { rows, lengths }
+    }
+
+    fn unpack(Sequences { rows, lengths }: Sequences<B>) -> Tensor<B, 3> {
+        let [total, channels] = rows.dims();
+        let shape = [lengths.count(), lengths.capacity, channels];
+        match total == shape[0] * shape[1] {
+            true => rows.reshape(shape),
+            false => apply(Padding { lengths, channels, adds: true }, [raw(rows)], shape),
+        }
+    }
+
+    fn linear(input: Tensor<B, 2>, weight: Tensor<B, 2>) -> Tensor<B, 2> {
+        let ([rows, inputs], [_, outputs]) = (input.dims(), weight.dims());
+        apply(Linear { inputs, outputs }, [raw(input), raw(weight)], [rows, outputs])
+    }
+
+    fn convolve(input: Sequences<B>, weight: Tensor<B, 2>, window: Window) -> Sequences<B> {
+        let (lengths, outputs) = (window.output(&input.lengths), weight.dims()[1]);
+        let kernel = Convolve::new(Tiling::new(window, input.channels(), outputs), &input.lengths, &lengths);
+        Sequences { rows: apply(kernel, [raw(input.rows), raw(weight)], [lengths.total(), outputs]), lengths }
+    }
+
+    fn finish(Sequences { rows, lengths }: Sequences<B>, finish: Finish<B>) -> (Sequences<B>, Tensor<B, 2>) {
+        let (Finish { moments, affine, residual, activation, dropout }, shape) = (finish, rows.dims());
+        let (of_batch, device, rows) = (moments.is_none(), rows.device(), raw(rows));
+        let moments = moments.map_or_else(|| finish::moments(slice(&in_order(B::plain(&rows))), shape[1]), values);
+        let used = tensor(moments.clone(), [2, shape[1]], &device);
+        let kernel = Finishing { moments, of_batch, activation, dropout };
+        let rows = match residual {
+            Some(residual) => apply(kernel, [rows, raw(affine), raw(residual)], shape),
+            None => apply(kernel, [rows, raw(affine)], shape),
+        };
+        (Sequences { rows, lengths }, used)
+    }
+
+    fn pool(input: Sequences<B>, window: Window, dropout: Option<Dropout>) -> Sequences<B> {
+        let (lengths, channels) = (window.output(&input.lengths), input.channels());
+        let kernel = Pool { window, dropout, channels, input: input.lengths, output: lengths.clone(), winners: None };
+        Sequences { rows: apply(kernel, [raw(input.rows)], [lengths.total(), channels]), lengths }
+    }
+
+    fn recur(input: Tensor<B, 3>, weight: Tensor<B, 2>, recurrence: Recurrence) -> Tensor<B, 3> {
+        let kernel = Recur::new(recurrence, input.dims(), weight.dims()[1] / 4);
+        let shape = kernel.output_shape();
+        apply(kernel, [raw(input), raw(weight)], shape)
+    }
+
+    fn descend(state: [Tensor<B, 2>; 3], gradient: Tensor<B, 2>, adam: Adam) -> [Tensor<B, 2>; 3] {
+        let state =
+            descend::descend(state.map(|tensor| B::plain(&raw(tensor)).clone()), B::plain(&raw(gradient)), adam);
+        state.map(|plain| Tensor::from_primitive(TensorPrimitive::Float(B::untracked(plain))))
+    }
+}

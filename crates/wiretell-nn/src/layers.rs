@@ -1,0 +1,189 @@
+//! Layers with named weights. A weight is made when it is first asked for, so a model is one function.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use burn_tensor::Tensor;
+use burn_tensor::backend::Backend;
+use rand::RngExt;
+use wiretell_core::Seed;
+
+use crate::ops::{Activation, Cell, Dropout, EPSILON, Finish, Ops, Recurrence, Sequences, tensor};
+use crate::shape::Window;
+
+/// Ends the names of the matrices that multiply, which are the ones that decay.
+pub(crate) const WEIGHT: &str = ".weight";
+/// Ends the names of running means and variances, which are measured and not learnt.
+pub(crate) const MOMENTS: &str = ".moments";
+
+pub(crate) type Tensors<B> = BTreeMap<String, Tensor<B, 2>>;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Mode {
+    /// Makes the weights: at random, or as zeros where only their shapes matter.
+    Declare(Option<Seed>),
+    /// With dropout, and with the batch's own moments.
+    Learn(Seed),
+    Answer,
+}
+
+/// One pass through a model.
+pub(crate) struct Layers<B: Backend, O> {
+    pub tensors: Tensors<B>,
+    /// The moments of this batch.
+    pub measured: Tensors<B>,
+    mode: Mode,
+    device: B::Device,
+    ops: PhantomData<O>,
+}
+
+/// What ends a layer.
+pub(crate) struct Ending<B: Backend> {
+    activation: Activation,
+    dropout: f32,
+    residual: Option<Tensor<B, 2>>,
+}
+
+impl<B: Backend> From<Activation> for Ending<B> {
+    fn from(activation: Activation) -> Self {
+        activation.dropping(0.0)
+    }
+}
+
+impl Activation {
+    pub(crate) fn dropping<B: Backend>(self, share: f32) -> Ending<B> {
+        Ending { activation: self, dropout: share, residual: None }
+    }
+
+    pub(crate) fn after_adding<B: Backend>(self, residual: Sequences<B>) -> Ending<B> {
+        Ending { residual: Some(residual.rows), ..self.into() }
+    }
+}
+
+impl<B: Backend, O: Ops<B>> Layers<B, O> {
+    pub fn new(tensors: Tensors<B>, mode: Mode, device: &B::Device) -> Self {
+        Self { tensors, measured: Tensors::new(), mode, device: device.clone(), ops: PhantomData }
+    }
+
+    /// A matrix whose value at (row, column) starts as `first` makes it from a draw between -1 and 1.
+    fn matrix(&mut self, name: String, shape: [usize; 2], first: impl Fn(usize, usize, f32) -> f32) -> Tensor<B, 2> {
+        let made = |name: &String| {
+            let Mode::Declare(Some(seed)) = self.mode else { return Tensor::zeros(shape, &self.device) };
+            let mut rng = seed.derive(name).rng();
+            let places = (0..shape[0]).flat_map(|row| (0..shape[1]).map(move |column| (row, column)));
+            let values = places.map(|(row, column)| first(row, column, rng.random::<f32>() * 2.0 - 1.0));
+            tensor(values.collect(), shape, &self.device)
+        };
+        self.tensors.entry(name).or_insert_with_key(made).clone()
+    }
+
+    /// Starts uniform within one over the root of its rows, as in PyTorch.
+    pub fn weight(&mut self, name: &str, shape: [usize; 2]) -> Tensor<B, 2> {
+        let bound = (shape[0] as f32).sqrt().recip();
+        self.matrix(name.to_owned() + WEIGHT, shape, |_, _, draw| draw * bound)
+    }
+
+    fn dropout(&self, name: &str, share: f32) -> Option<Dropout> {
+        let Mode::Learn(seed) = self.mode else { return None };
+        (share > 0.0).then(|| Dropout { share, seed: seed.derive(name) })
+    }
+
+    pub fn convolve(&mut self, name: &str, input: Sequences<B>, outputs: usize, window: Window) -> Sequences<B> {
+        let weight = self.weight(name, [window.width * input.channels(), outputs]);
+        O::convolve(input, weight, window)
+    }
+
+    /// The same dense product at each step.
+    pub fn linear(&mut self, name: &str, input: Sequences<B>, outputs: usize) -> Sequences<B> {
+        let weight = self.weight(name, [input.channels(), outputs]);
+        Sequences { rows: O::linear(input.rows, weight), ..input }
+    }
+
+    fn finish(&self, name: &str, moments: Option<Tensor<B, 2>>, affine: Tensor<B, 2>, ending: Ending<B>) -> Finish<B> {
+        let Ending { activation, dropout, residual } = ending;
+        Finish { moments, affine, residual, activation, dropout: self.dropout(name, dropout) }
+    }
+
+    /// Batch normalisation, and then the ending.
+    pub fn normalise(&mut self, name: &str, input: Sequences<B>, ending: impl Into<Ending<B>>) -> Sequences<B> {
+        let shape = [2, input.channels()];
+        let affine = self.matrix(format!("{name}.affine"), shape, |row, _, _| f32::from(row == 0));
+        let running = self.matrix(name.to_owned() + MOMENTS, shape, |row, _, _| f32::from(row == 1));
+        let moments = (!matches!(self.mode, Mode::Learn(_))).then_some(running);
+        let (output, moments) = O::finish(input, self.finish(name, moments, affine, ending.into()));
+        self.measured.insert(name.to_owned() + MOMENTS, moments);
+        output
+    }
+
+    /// A bias, and then the ending.
+    pub fn bias(&mut self, name: &str, input: Sequences<B>, ending: impl Into<Ending<B>>) -> Sequences<B> {
+        let shape = [1, input.channels()];
+        let bias = self.matrix(format!("{name}.bias"), shape, |_, _, _| 0.0);
+        let row = |value: f32| Tensor::full(shape, value, &self.device);
+        let (neutral, affine) =
+            (Tensor::cat(vec![row(0.0), row(1.0 - EPSILON)], 0), Tensor::cat(vec![row(1.0), bias], 0));
+        O::finish(input, self.finish(name, Some(neutral), affine, ending.into())).0
+    }
+
+    /// A dense layer with a bias.
+    pub fn dense(
+        &mut self,
+        name: &str,
+        input: Sequences<B>,
+        outputs: usize,
+        ending: impl Into<Ending<B>>,
+    ) -> Sequences<B> {
+        let product = self.linear(name, input, outputs);
+        self.bias(name, product, ending)
+    }
+
+    /// A convolution and its batch normalisation, which makes a bias needless.
+    pub fn stage(
+        &mut self,
+        name: &str,
+        input: Sequences<B>,
+        outputs: usize,
+        window: Window,
+        ending: impl Into<Ending<B>>,
+    ) -> Sequences<B> {
+        let product = self.convolve(name, input, outputs, window);
+        self.normalise(name, product, ending)
+    }
+
+    pub fn pool(&self, name: &str, input: Sequences<B>, window: Window, dropout: f32) -> Sequences<B> {
+        O::pool(input, window, self.dropout(name, dropout))
+    }
+
+    /// Each sequence as one row, with zeros for its padding.
+    pub fn flatten(&self, input: Sequences<B>) -> Sequences<B> {
+        Sequences::of_rows(O::unpack(input).flatten(1, 2))
+    }
+
+    /// Each sequence's mean over its own steps.
+    pub fn average(&self, input: Sequences<B>) -> Sequences<B> {
+        let steps = input.lengths.each.iter().map(|&length| length as f32).collect();
+        let steps = tensor(steps, [input.lengths.count(), 1], &self.device);
+        Sequences::of_rows(O::unpack(input).sum_dim(1).flatten(1, 2) / steps)
+    }
+
+    /// From [step, channel, sequence] to [step, unit, sequence].
+    pub fn recur(&mut self, name: &str, input: Tensor<B, 3>, units: usize, recurrence: Recurrence) -> Tensor<B, 3> {
+        let (channels, bound) = (input.dims()[1], (units as f32).sqrt().recip());
+        let (shape, is_gru) = ([channels + units + 1, 4 * units], recurrence.cell == Cell::Gru);
+        // A GRU's candidate has one part that reads the input alone, and one that reads the state alone.
+        let used = |row: usize, column: usize| match column / units {
+            2 if is_gru => f32::from(!(channels..channels + units).contains(&row)),
+            3 if is_gru => f32::from(row >= channels),
+            _ => 1.0,
+        };
+        // The second gate keeps the memory. Starting it open lets gradients reach the early steps.
+        let opened = |row: usize, column: usize| f32::from(row == channels + units && column / units == 1);
+        let first = |row, column, draw: f32| draw * bound * used(row, column) + opened(row, column);
+        let mut weight = self.matrix(name.to_owned() + WEIGHT, shape, first);
+        if is_gru && matches!(self.mode, Mode::Learn(_)) {
+            let mask = (0..shape[0]).flat_map(|row| (0..shape[1]).map(move |column| used(row, column)));
+            weight = weight * tensor(mask.collect(), shape, &self.device);
+        }
+        O::recur(input, weight, recurrence)
+    }
+}

@@ -1,0 +1,122 @@
+//! The architectures. Each is written once, for any back end and either set of ops.
+
+mod df;
+mod robust;
+mod slots;
+mod varcnn;
+
+use burn_tensor::Tensor;
+use burn_tensor::backend::Backend;
+use serde::{Deserialize, Serialize};
+
+use crate::Input;
+use crate::layers::Layers;
+use crate::ops::{Cell, Ops, Sequences, tensor};
+use crate::shape::Lengths;
+
+/// A kind of network. Stored models name theirs, so what each computes must never change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Architecture {
+    /// Deep Fingerprinting: eight wide convolutions and three dense layers.
+    Df,
+    /// Var-CNN: a dilated, causal ResNet-18 for each channel.
+    VarCnn {
+        /// The channels of the first stage. Each later one doubles them.
+        width: usize,
+    },
+    /// Robust Fingerprinting: convolutions over a matrix of two rows, and a mean.
+    Robust,
+    /// Two narrow convolutions.
+    Cnn,
+    /// Two bidirectional LSTMs.
+    Lstm {
+        /// The units of each direction.
+        units: usize,
+    },
+    /// Two GRUs.
+    Gru {
+        /// The units of each.
+        units: usize,
+    },
+    /// Two dense layers at each step.
+    Mlp,
+}
+
+impl Architecture {
+    /// The fewest steps that leave something after its pools.
+    pub fn least_steps(self) -> usize {
+        match self {
+            Self::Df => 596,
+            Self::Robust => 64,
+            Self::Cnn => 6,
+            _ => 1,
+        }
+    }
+}
+
+/// An architecture with the sizes of its input and output.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blueprint {
+    /// The kind of network.
+    pub architecture: Architecture,
+    /// The most steps in an input.
+    pub steps: usize,
+    /// The numbers at each step.
+    pub channels: usize,
+    /// The numbers about a whole input.
+    pub extras: usize,
+    /// The classes that it scores.
+    pub classes: usize,
+}
+
+/// Inputs as tensors.
+struct Batch<B: Backend> {
+    /// [sequence, step, channel], padded with zeros.
+    steps: Tensor<B, 3>,
+    lengths: Lengths,
+    extras: Option<Tensor<B, 2>>,
+}
+
+/// Rows side by side.
+fn joined<B: Backend>(parts: impl IntoIterator<Item = Tensor<B, 2>>) -> Sequences<B> {
+    Sequences::of_rows(Tensor::cat(parts.into_iter().collect(), 1))
+}
+
+impl Blueprint {
+    fn batch<B: Backend>(&self, inputs: &[Input], device: &B::Device) -> Batch<B> {
+        let (count, full) = (inputs.len(), self.steps * self.channels);
+        let mut steps = vec![0.0; count * full];
+        steps
+            .chunks_mut(full)
+            .zip(inputs)
+            .for_each(|(row, input)| row[..input.steps.len()].copy_from_slice(&input.steps));
+        let each = inputs.iter().map(|input| (input.steps.len() / self.channels).max(1)).collect();
+        let extras = || inputs.iter().flat_map(|input| input.extras.iter().copied()).collect();
+        Batch {
+            steps: tensor(steps, [count, self.steps, self.channels], device),
+            lengths: Lengths { each, capacity: self.steps },
+            extras: (self.extras > 0).then(|| tensor(extras(), [count, self.extras], device)),
+        }
+    }
+
+    /// A row of logits for each input.
+    pub(crate) fn logits<B: Backend, O: Ops<B>>(
+        &self,
+        layers: &mut Layers<B, O>,
+        inputs: &[Input],
+        device: &B::Device,
+    ) -> Tensor<B, 2> {
+        let (batch, classes) = (self.batch(inputs, device), self.classes);
+        let output = match self.architecture {
+            Architecture::Df => df::df(layers, batch, classes),
+            Architecture::VarCnn { width } => varcnn::varcnn(layers, batch, width, classes),
+            Architecture::Robust => robust::robust(layers, batch, classes),
+            Architecture::Cnn => slots::cnn(layers, batch, classes),
+            Architecture::Lstm { units } => slots::recurrent(layers, batch, Cell::Lstm, units, classes),
+            Architecture::Gru { units } => slots::recurrent(layers, batch, Cell::Gru, units, classes),
+            Architecture::Mlp => slots::mlp(layers, batch, classes),
+        };
+        output.rows
+    }
+}

@@ -1,0 +1,83 @@
+//! A trained network, and what it says of samples.
+
+use serde::{Deserialize, Serialize};
+use wiretell_core::stats::softmax;
+use wiretell_core::{Device, Epoch, Error, Result, Samples, Scores};
+
+use crate::input::Scaling;
+use crate::{Blueprint, Encode, Engine, Input, Weights, engine};
+
+/// About how many steps are answered together: enough to pay for reading the weights, and few enough for the cache.
+const BATCH_STEPS: usize = 1 << 16;
+const MAX_BATCH: usize = 256;
+
+/// A network as a model file holds it.
+#[derive(Serialize, Deserialize)]
+pub struct StoredNetwork {
+    pub(crate) blueprint: Blueprint,
+    pub(crate) scaling: Scaling,
+    pub(crate) weights: Weights,
+    pub(crate) curve: Vec<Epoch>,
+}
+
+/// A network that is ready to answer.
+pub struct Network {
+    pub(crate) blueprint: Blueprint,
+    pub(crate) scaling: Scaling,
+    pub(crate) engine: Box<dyn Engine>,
+    pub(crate) curve: Vec<Epoch>,
+}
+
+impl Network {
+    /// Puts a stored network on a device. `shape` is the steps, channels and extras that it will be given.
+    pub fn load(stored: StoredNetwork, shape: [usize; 3], device: Device) -> Result<Self> {
+        let StoredNetwork { blueprint, scaling, weights, curve } = stored;
+        let agrees = shape == [blueprint.steps, blueprint.channels, blueprint.extras] && scaling.suits(&blueprint);
+        if !agrees || blueprint.steps < blueprint.architecture.least_steps() {
+            return Err(Error::Input("the model is damaged: its sizes disagree".into()));
+        }
+        Ok(Self { engine: engine(blueprint, weights, device)?, blueprint, scaling, curve })
+    }
+
+    /// What [`Self::load`] takes.
+    pub fn stored(&self) -> StoredNetwork {
+        let (scaling, curve) = (self.scaling.clone(), self.curve.clone());
+        StoredNetwork { blueprint: self.blueprint, scaling, weights: self.engine.weights(), curve }
+    }
+
+    /// How each epoch of its training went.
+    pub fn learning_curve(&self) -> &[Epoch] {
+        &self.curve
+    }
+
+    /// Each sample's probabilities, from the mean logits of its sequences. Samples stream through in batches.
+    pub fn predict(&self, samples: &Samples, encode: &Encode) -> Result<Scores> {
+        let scores = self.scores(samples, encode);
+        crate::fused::release();
+        scores
+    }
+
+    pub(crate) fn scores(&self, samples: &Samples, encode: &Encode) -> Result<Scores> {
+        let (size, classes) = ((BATCH_STEPS / self.blueprint.steps).clamp(16, MAX_BATCH), self.blueprint.classes);
+        samples.map_in_batches(size, encode, |batch, scores| {
+            // Cover traffic makes one sequence like the last, for weeks.
+            let (mut distinct, mut places): (Vec<Input>, Vec<usize>) = Default::default();
+            let counts: Vec<usize> = batch.iter().map(Vec::len).collect();
+            for input in batch.drain(..).flatten().map(|input| self.scaling.applied(input)) {
+                if distinct.last() != Some(&input) {
+                    distinct.push(input);
+                }
+                places.push(distinct.len() - 1);
+            }
+            let logits: Vec<f32> = distinct.chunks(size).flat_map(|inputs| self.engine.logits(inputs)).collect();
+            let mut rows = places.into_iter().map(|place| &logits[place * classes..][..classes]);
+            scores.extend(counts.into_iter().map(|count| {
+                let mut mean = vec![0.0; classes];
+                for row in rows.by_ref().take(count) {
+                    mean.iter_mut().zip(row).for_each(|(mean, logit)| *mean += logit / count as f32);
+                }
+                softmax(mean)
+            }));
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! What the command line offers to a command that trains: a device, progress and checkpoints.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use wiretell_audit::{Progress, percent};
+use wiretell_core::{Device, Host, Result, Status};
+
+use crate::checkpoints::Checkpoints;
+use crate::console::{Console, time_left};
+
+/// How often a line is written where there is no terminal to draw on, as in a cluster's log.
+const LOG_EVERY: Duration = Duration::from_secs(10);
+
+/// When the present training run was first heard of, and how far it was then and last.
+struct Pace {
+    began: Instant,
+    first_step: usize,
+    last_step: usize,
+    logged: Instant,
+}
+
+pub struct Workbench<'a> {
+    pub console: &'a Console,
+    device: Device,
+    checkpoints: Mutex<Option<Checkpoints>>,
+    pace: Mutex<Option<Pace>>,
+    task: Mutex<String>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a> Workbench<'a> {
+    /// Refuses a device that is not there, before any work is done.
+    pub fn new(console: &'a Console, device: Device, checkpoints: Option<PathBuf>) -> Result<Self> {
+        wiretell_nn::check_device(device)?;
+        let checkpoints = Mutex::new(checkpoints.map(Checkpoints::new));
+        Ok(Self { console, device, checkpoints, pace: Mutex::default(), task: Mutex::default() })
+    }
+
+    /// The command has succeeded, so nothing is left to resume.
+    pub fn clear_checkpoints(&self) {
+        locked(&self.checkpoints).iter().for_each(Checkpoints::clear);
+    }
+}
+
+impl Progress for Workbench<'_> {
+    fn plan(&self, steps: usize) {
+        self.console.plan(steps);
+    }
+
+    fn step(&self, what: &str) {
+        what.clone_into(&mut locked(&self.task));
+        self.console.step(what);
+    }
+}
+
+impl Host for Workbench<'_> {
+    fn device(&self) -> Device {
+        self.device
+    }
+
+    fn trained(&self, &Status { step, steps, epochs, loss, curve }: &Status) {
+        let (now, mut pace) = (Instant::now(), locked(&self.pace));
+        pace.take_if(|pace| pace.last_step + 1 != step);
+        let pace = pace.get_or_insert(Pace { began: now, first_step: step, last_step: step, logged: now });
+        pace.last_step = step;
+        let left = (now - pace.began).as_secs_f64() * (steps - step) as f64 / (step - pace.first_step) as f64;
+        let validation = curve.last().and_then(|epoch| epoch.validation_accuracy);
+        let parts = [
+            Some(format!("{}, epoch {}/{epochs}, loss {loss:.3}", locked(&self.task), epochs.min(curve.len() + 1))),
+            validation.map(|accuracy| format!("validation {}", percent(accuracy))),
+            time_left(left),
+        ];
+        let is_logged = now - pace.logged >= LOG_EVERY;
+        if is_logged {
+            pace.logged = now;
+        }
+        self.console.detail(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "), is_logged);
+    }
+
+    fn checkpoint(&self, key: u128) -> Option<Vec<u8>> {
+        let mut checkpoints = locked(&self.checkpoints);
+        let checkpoints = checkpoints.as_mut()?;
+        let state = checkpoints.read(key)?;
+        self.console.aside(&format!("{}: resuming from {}", locked(&self.task), checkpoints.folder.display()));
+        Some(state)
+    }
+
+    fn offer_checkpoint(&self, key: u128, is_final: bool, state: &dyn Fn() -> Result<Vec<u8>>) {
+        let mut checkpoints = locked(&self.checkpoints);
+        if let Some(Err(error)) = checkpoints.as_mut().map(|checkpoints| checkpoints.offer(key, is_final, state)) {
+            self.console.aside(&format!("warning: training goes on without checkpoints: {error}"));
+            *checkpoints = None;
+        }
+    }
+}
