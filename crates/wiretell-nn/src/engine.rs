@@ -8,6 +8,7 @@ use burn_flex::{Flex, FlexDevice};
 use burn_tensor::Tensor;
 use burn_tensor::activation::log_softmax;
 use burn_tensor::backend::Backend;
+use rayon::prelude::*;
 use wiretell_core::{Device, Result, Seed};
 
 use crate::fused::Fused;
@@ -37,6 +38,9 @@ pub struct Lesson<'a> {
 pub trait Engine: Send + Sync {
     /// For each input, a logit for each class.
     fn logits(&self, inputs: &[Input]) -> Vec<f32>;
+
+    /// How many inputs go through the network at a time.
+    fn answered_together(&self) -> usize;
 
     /// Takes one step of AdamW, and gives the loss before it.
     fn learn(&mut self, lesson: Lesson) -> f32;
@@ -100,8 +104,16 @@ impl<B: Backend, O: Ops<Autodiff<B>>> OnBackend<B, O> {
 
 impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> Engine for OnBackend<B, O> {
     fn logits(&self, inputs: &[Input]) -> Vec<f32> {
-        let mut layers = Layers::<B, O>::new(self.tensors.clone(), Mode::Answer, &self.device);
-        values(self.blueprint.logits(&mut layers, inputs, &self.device))
+        let answer = |inputs: &[Input]| {
+            let mut layers = Layers::<B, O>::new(self.tensors.clone(), Mode::Answer, &self.device);
+            values(self.blueprint.logits(&mut layers, inputs, &self.device))
+        };
+        inputs.par_chunks(self.answered_together()).flat_map_iter(answer).collect()
+    }
+
+    fn answered_together(&self) -> usize {
+        let steps = <O as Ops<B>>::ANSWERED_STEPS;
+        (steps / self.blueprint.steps).clamp(16, steps >> 10)
     }
 
     fn learn(&mut self, lesson: Lesson) -> f32 {

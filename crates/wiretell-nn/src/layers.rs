@@ -88,9 +88,27 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
         (share > 0.0).then(|| Dropout { share, seed: seed.derive(name) })
     }
 
-    pub fn convolve(&mut self, name: &str, input: Sequences<B>, outputs: usize, window: Window) -> Sequences<B> {
-        let weight = self.weight(name, [window.width * input.channels(), outputs]);
-        O::convolve(input, weight, window)
+    /// Batch normalisation, and then the ending.
+    fn normalisation(&mut self, name: &str, channels: usize, ending: Ending<B>) -> Finish<B> {
+        let affine = self.matrix(format!("{name}.affine"), [2, channels], |row, _, _| f32::from(row == 0));
+        let running = self.matrix(name.to_owned() + MOMENTS, [2, channels], |row, _, _| f32::from(row == 1));
+        let (moments, Ending { activation, dropout, residual }) =
+            ((!matches!(self.mode, Mode::Learn(_))).then_some(running), ending);
+        Finish { moments, affine, residual, activation, dropout: self.dropout(name, dropout) }
+    }
+
+    /// A bias, and then the ending.
+    fn bias(&mut self, name: &str, channels: usize, Ending { activation, dropout, residual }: Ending<B>) -> Finish<B> {
+        let bias = self.matrix(format!("{name}.bias"), [1, channels], |_, _, _| 0.0);
+        let row = |value: f32| Tensor::full([1, channels], value, &self.device);
+        let (neutral, affine) =
+            (Tensor::cat(vec![row(0.0), row(1.0 - EPSILON)], 0), Tensor::cat(vec![row(1.0), bias], 0));
+        Finish { moments: Some(neutral), affine, residual, activation, dropout: self.dropout(name, dropout) }
+    }
+
+    fn note(&mut self, name: &str, (output, moments): (Sequences<B>, Tensor<B, 2>)) -> Sequences<B> {
+        self.measured.insert(name.to_owned() + MOMENTS, moments);
+        output
     }
 
     /// The same dense product at each step.
@@ -99,30 +117,9 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
         Sequences { rows: O::linear(input.rows, weight), ..input }
     }
 
-    fn finish(&self, name: &str, moments: Option<Tensor<B, 2>>, affine: Tensor<B, 2>, ending: Ending<B>) -> Finish<B> {
-        let Ending { activation, dropout, residual } = ending;
-        Finish { moments, affine, residual, activation, dropout: self.dropout(name, dropout) }
-    }
-
-    /// Batch normalisation, and then the ending.
     pub fn normalise(&mut self, name: &str, input: Sequences<B>, ending: impl Into<Ending<B>>) -> Sequences<B> {
-        let shape = [2, input.channels()];
-        let affine = self.matrix(format!("{name}.affine"), shape, |row, _, _| f32::from(row == 0));
-        let running = self.matrix(name.to_owned() + MOMENTS, shape, |row, _, _| f32::from(row == 1));
-        let moments = (!matches!(self.mode, Mode::Learn(_))).then_some(running);
-        let (output, moments) = O::finish(input, self.finish(name, moments, affine, ending.into()));
-        self.measured.insert(name.to_owned() + MOMENTS, moments);
-        output
-    }
-
-    /// A bias, and then the ending.
-    pub fn bias(&mut self, name: &str, input: Sequences<B>, ending: impl Into<Ending<B>>) -> Sequences<B> {
-        let shape = [1, input.channels()];
-        let bias = self.matrix(format!("{name}.bias"), shape, |_, _, _| 0.0);
-        let row = |value: f32| Tensor::full(shape, value, &self.device);
-        let (neutral, affine) =
-            (Tensor::cat(vec![row(0.0), row(1.0 - EPSILON)], 0), Tensor::cat(vec![row(1.0), bias], 0));
-        O::finish(input, self.finish(name, Some(neutral), affine, ending.into())).0
+        let finish = self.normalisation(name, input.channels(), ending.into());
+        self.note(name, O::finish(input, finish))
     }
 
     /// A dense layer with a bias.
@@ -133,8 +130,20 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
         outputs: usize,
         ending: impl Into<Ending<B>>,
     ) -> Sequences<B> {
-        let product = self.linear(name, input, outputs);
-        self.bias(name, product, ending)
+        O::finish(self.linear(name, input, outputs), self.bias(name, outputs, ending.into())).0
+    }
+
+    /// A convolution with a bias.
+    pub fn convolve(
+        &mut self,
+        name: &str,
+        input: Sequences<B>,
+        outputs: usize,
+        window: Window,
+        ending: Ending<B>,
+    ) -> Sequences<B> {
+        let weight = self.weight(name, [window.width * input.channels(), outputs]);
+        O::convolve_and_finish(input, weight, window, self.bias(name, outputs, ending)).0
     }
 
     /// A convolution and its batch normalisation, which makes a bias needless.
@@ -146,8 +155,21 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
         window: Window,
         ending: impl Into<Ending<B>>,
     ) -> Sequences<B> {
-        let product = self.convolve(name, input, outputs, window);
-        self.normalise(name, product, ending)
+        let weight = self.weight(name, [window.width * input.channels(), outputs]);
+        self.stage_with(name, input, (weight, window), outputs, ending)
+    }
+
+    /// A stage with any weights. Each output step may hold several runs of `channels`, which are normalised as one.
+    pub fn stage_with(
+        &mut self,
+        name: &str,
+        input: Sequences<B>,
+        (weight, window): (Tensor<B, 2>, Window),
+        channels: usize,
+        ending: impl Into<Ending<B>>,
+    ) -> Sequences<B> {
+        let finish = self.normalisation(name, channels, ending.into());
+        self.note(name, O::convolve_and_finish(input, weight, window, finish))
     }
 
     pub fn pool(&self, name: &str, input: Sequences<B>, window: Window, dropout: f32) -> Sequences<B> {

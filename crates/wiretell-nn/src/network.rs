@@ -7,10 +7,6 @@ use wiretell_core::{Device, Epoch, Error, Result, Samples, Scores};
 use crate::input::Scaling;
 use crate::{Blueprint, Encode, Engine, Input, Weights, engine};
 
-/// About how many steps are answered together: enough to pay for reading the weights, and few enough for the cache.
-const BATCH_STEPS: usize = 1 << 16;
-const MAX_BATCH: usize = 256;
-
 /// A network as a model file holds it.
 #[derive(Serialize, Deserialize)]
 pub struct StoredNetwork {
@@ -58,7 +54,7 @@ impl Network {
     }
 
     pub(crate) fn scores(&self, samples: &Samples, encode: &Encode) -> Result<Scores> {
-        let (size, classes) = ((BATCH_STEPS / self.blueprint.steps).clamp(16, MAX_BATCH), self.blueprint.classes);
+        let (size, classes) = (self.engine.answered_together(), self.blueprint.classes);
         samples.map_in_batches(size, encode, |batch, scores| {
             // Cover traffic makes one sequence like the last, for weeks.
             let (mut distinct, mut places): (Vec<Input>, Vec<usize>) = Default::default();
@@ -69,7 +65,7 @@ impl Network {
                 }
                 places.push(distinct.len() - 1);
             }
-            let logits: Vec<f32> = distinct.chunks(size).flat_map(|inputs| self.engine.logits(inputs)).collect();
+            let logits = self.engine.logits(&distinct);
             let mut rows = places.into_iter().map(|place| &logits[place * classes..][..classes]);
             scores.extend(counts.into_iter().map(|count| {
                 let mut mean = vec![0.0; classes];

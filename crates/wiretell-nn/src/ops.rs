@@ -50,7 +50,8 @@ pub(crate) struct Dropout {
     pub seed: Seed,
 }
 
-/// What follows a product: `dropout(activation(normalised * gain + bias + residual))`.
+/// What follows a product: `dropout(activation(normalised * gain + bias + residual))`. A step may hold several runs of
+/// its channels, as an image's column does.
 pub(crate) struct Finish<B: Backend> {
     /// A row of each channel's mean and one of its variance. Without them, the batch's own are used.
     pub moments: Option<Tensor<B, 2>>,
@@ -100,6 +101,9 @@ impl Adam {
 }
 
 pub(crate) trait Ops<B: Backend> {
+    /// About how many steps are best answered at a time.
+    const ANSWERED_STEPS: usize;
+
     /// Takes the first steps of a tensor of [sequence, step, channel].
     fn pack(dense: Tensor<B, 3>, lengths: Lengths) -> Sequences<B>;
 
@@ -114,6 +118,16 @@ pub(crate) trait Ops<B: Backend> {
 
     /// Gives the result and the moments that it used.
     fn finish(input: Sequences<B>, finish: Finish<B>) -> (Sequences<B>, Tensor<B, 2>);
+
+    /// The two in one, which ops may do faster.
+    fn convolve_and_finish(
+        input: Sequences<B>,
+        weight: Tensor<B, 2>,
+        window: Window,
+        finish: Finish<B>,
+    ) -> (Sequences<B>, Tensor<B, 2>) {
+        Self::finish(Self::convolve(input, weight, window), finish)
+    }
 
     /// The greatest value in each window. Padding counts as zero.
     fn pool(input: Sequences<B>, window: Window, dropout: Option<Dropout>) -> Sequences<B>;

@@ -38,6 +38,9 @@ fn padded<B: Backend>(input: Sequences<B>, window: Window) -> Tensor<B, 3> {
 }
 
 impl<B: Backend> Ops<B> for Stock {
+    /// Enough to keep a GPU busy.
+    const ANSWERED_STEPS: usize = 1 << 20;
+
     fn pack(dense: Tensor<B, 3>, lengths: Lengths) -> Sequences<B> {
         Sequences { rows: masked(dense.flatten(0, 1), &lengths), lengths }
     }
@@ -58,7 +61,8 @@ impl<B: Backend> Ops<B> for Stock {
         Self::pack(output.swap_dims(1, 2), lengths)
     }
 
-    fn finish(Sequences { rows, lengths }: Sequences<B>, finish: Finish<B>) -> (Sequences<B>, Tensor<B, 2>) {
+    fn finish(input: Sequences<B>, finish: Finish<B>) -> (Sequences<B>, Tensor<B, 2>) {
+        let (step, Sequences { rows, lengths }) = (input.channels(), input.with_channels(finish.affine.dims()[1]));
         let moments = finish.moments.unwrap_or_else(|| {
             let mean = rows.clone().sum_dim(0) / lengths.total() as f32;
             let apart = masked(rows.clone() - mean.clone(), &lengths);
@@ -67,7 +71,7 @@ impl<B: Backend> Ops<B> for Stock {
         let pair = |rows: &Tensor<B, 2>| [0, 1].map(|row| rows.clone().narrow(0, row, 1));
         let ([mean, variance], [gain, bias]) = (pair(&moments), pair(&finish.affine));
         let sum = (rows - mean) * (gain / (variance + EPSILON).sqrt()) + bias;
-        let sum = finish.residual.into_iter().fold(sum, Tensor::add);
+        let sum = finish.residual.into_iter().fold(sum, |sum, residual| residual.reshape(sum.dims()) + sum);
         let rows = match finish.activation {
             Activation::Identity => sum,
             Activation::Relu => relu(sum),
@@ -77,7 +81,10 @@ impl<B: Backend> Ops<B> for Stock {
             }
             Activation::Tanh => sum.tanh(),
         };
-        (Sequences { rows: masked(dropped(rows, finish.dropout), &lengths), lengths }, moments.detach())
+        (
+            Sequences { rows: masked(dropped(rows, finish.dropout), &lengths), lengths }.with_channels(step),
+            moments.detach(),
+        )
     }
 
     fn pool(input: Sequences<B>, window: Window, dropout: Option<Dropout>) -> Sequences<B> {

@@ -11,6 +11,8 @@ use crate::neural::{Defaults, neural};
 
 const USUAL: Defaults = Defaults { epochs: "30", batch: "32", rate: "0.002", patience: "10", smoothing: "0.1" };
 const LENGTH: Param = Param::new("length", "auto", "packets read: 5000, and as many more as the defense adds");
+const WIDTH: Param = Param::new("width", "32", "channels of the first stage; the paper's 64 takes three times as long");
+const SLOTS: Param = Param::new("length", "auto", "slots read: 1800, and as many more as the defense adds");
 
 pub(crate) const DF: Entry<Arc<dyn Attack>> = Entry {
     name: "df",
@@ -32,7 +34,7 @@ pub(crate) const VARCNN: Entry<Arc<dyn Attack>> = Entry {
     name: "varcnn",
     summary: "Var-CNN: dilated residual networks on directions and on gaps, with totals",
     source: "Bhat, Lu, Kwon and Devadas, PETS 2019",
-    params: &USUAL.after::<9>(&[LENGTH, Param::new("width", "64", "channels of the first of four stages")]),
+    params: &Defaults { epochs: "12", ..USUAL }.after::<9>(&[LENGTH, WIDTH]),
     build: |args| deep(Architecture::VarCnn { width: args.count("width", 1..=128)? }, Form::DirectionsAndGaps, args),
 };
 
@@ -40,11 +42,7 @@ pub(crate) const ROBUST: Entry<Arc<dyn Attack>> = Entry {
     name: "robust-fp",
     summary: "Robust Fingerprinting: a convolutional network on packets counted in slots of 44 ms",
     source: "Shen, Ji, Gao, Li, Zhu and Xu, USENIX Security 2023",
-    params: &USUAL.after::<8>(&[Param::new(
-        "length",
-        "auto",
-        "slots read: 1800, and as many more as the defense adds",
-    )]),
+    params: &Defaults { rate: "0.006", ..USUAL }.after::<8>(&[SLOTS]),
     build: |args| deep(Architecture::Robust, Form::Counts, args),
 };
 

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use burn_flex::FlexTensor;
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, LINE, parts};
-use super::glue::{Kernel, Passed};
+use super::finish::Forward;
+use super::glue::{Kernel, Passed, slice};
 use super::matrix::{Matrix, TASK, Write, multiply, multiply_in_parallel};
 use super::tiling::{Tile, Tiling};
 use crate::shape::Lengths;
@@ -30,6 +32,8 @@ pub(super) struct Convolve {
     block_rows: usize,
     /// The weights of each of the scheme's products.
     transformed: Option<Buffer>,
+    /// Where nothing is learnt: what follows, and its residual. It is applied to each block while that is in the cache.
+    pub ending: Option<(Forward, Option<FlexTensor>)>,
 }
 
 fn rows_of(tiles: &[Tile]) -> usize {
@@ -74,7 +78,7 @@ impl Convolve {
         };
         let groups: Vec<Group> = spans.chunk_by(|a, b| share(&a.1) == share(&b.1)).map(group).collect();
         let block_rows = groups.iter().flat_map(|group| &group.blocks).map(|block| rows_of(block)).max().unwrap_or(0);
-        Self { tiling, groups, block_rows, transformed: None }
+        Self { tiling, groups, block_rows, transformed: None, ending: None }
     }
 
     fn planes(&self, columns: usize) -> Planes {
@@ -105,7 +109,8 @@ impl Convolve {
     fn forward_group(&self, group: &Group, [input, weight]: [&[f32]; 2], output: &mut [f32]) {
         let Tiling { inputs, outputs, .. } = self.tiling;
         let (mut read, mut made) = (self.planes(self.tiling.depth()), self.planes(outputs));
-        for block in &group.blocks {
+        let mut ended = 0;
+        for (index, block) in group.blocks.iter().enumerate() {
             self.spread(block, &input[group.input.start * inputs..], &mut read);
             let (rows, values) = (rows_of(block), &mut *made.values);
             self.for_each_plane(values, made.stride, |plane, out| {
@@ -113,6 +118,14 @@ impl Convolve {
             });
             placed(block)
                 .for_each(|(tile, row)| self.tiling.gather(tile, output, &values[row * outputs..], made.stride));
+            if let Some((ending, residual)) = &self.ending {
+                let is_last = index + 1 == group.blocks.len();
+                let done =
+                    if is_last { output.len() } else { self.tiling.rows_done(&block[block.len() - 1]) * outputs };
+                let first = group.output.start * outputs + ended;
+                ending.apply(&mut output[ended..done], first, None, residual.as_ref().map(slice));
+                ended = done;
+            }
         }
     }
 
@@ -155,7 +168,7 @@ impl Kernel<2> for Convolve {
         let Tiling { inputs, outputs, window, .. } = self.tiling;
         self.transformed = self.tiling.scheme.as_ref().map(|scheme| {
             let mut transformed = Buffer::new(scheme.products * inputs * outputs);
-            let filter = Matrix::new(scheme.filter(), window.width);
+            let filter = Matrix::new(&scheme.filter, window.width);
             multiply_in_parallel(&mut transformed, filter, Matrix::new(weight, inputs * outputs));
             transformed
         });
@@ -176,7 +189,7 @@ impl Kernel<2> for Convolve {
         work.with_max_len(1)
             .for_each(|((group, at_input), at_weights)| self.backward_group(group, &passed, at_input, at_weights));
         // One product adds the groups up and undoes the filter's transform.
-        let filter = self.tiling.scheme.as_ref().map_or(&[1.0][..], |scheme| scheme.filter()).repeat(self.groups.len());
+        let filter = self.tiling.scheme.as_ref().map_or(&[1.0][..], |scheme| &scheme.filter).repeat(self.groups.len());
         let mut at_weight = Buffer::new(passed.inputs[1].len());
         let filter = Matrix::new(&filter, at_weight.len() / plane).transposed();
         multiply_in_parallel(&mut at_weight, filter, Matrix::new(&by_group, plane));

@@ -123,33 +123,53 @@ impl Finishing {
     }
 }
 
+/// The forward pass, ready for any rows.
+pub(super) struct Forward {
+    scale: Vec<f32>,
+    shift: Vec<f32>,
+    activation: Activation,
+    dropout: Option<Dropout>,
+}
+
+impl Forward {
+    pub fn new(finishing: &Finishing, affine: &[f32]) -> Self {
+        let (cut, Finishing { moments, activation, dropout, .. }) = (finishing.cut(), finishing);
+        let scale = cut.along(|channel| affine[channel] * finishing.inverse_deviation(channel));
+        let shift = cut.along(|channel| affine[cut.channels + channel] - moments[channel] * scale[channel]);
+        Self { scale, shift, activation: *activation, dropout: *dropout }
+    }
+
+    /// Fills whole rows that start at place `first` of the output: from the same place of `input`, or else in place.
+    pub fn apply(&self, rows: &mut [f32], first: usize, input: Option<&[f32]>, residual: Option<&[f32]>) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (line, first) in rows.chunks_mut(self.scale.len()).zip((first..).step_by(self.scale.len())) {
+                    if let Some(input) = input {
+                        line.copy_from_slice(&input[first..first + line.len()]);
+                    }
+                    for ((value, scale), shift) in line.iter_mut().zip(&self.scale).zip(&self.shift) {
+                        *value = *value * scale + shift;
+                    }
+                    if let Some(residual) = residual {
+                        combine(line, &residual[first..], |value, residual| value + residual);
+                    }
+                    self.activation.apply(line);
+                    if let Some(dropout) = self.dropout {
+                        dropout.apply(line, first);
+                    }
+                }
+            },
+        );
+    }
+}
+
 impl<const N: usize> Kernel<N> for Finishing {
     fn forward(&mut self, inputs: [&[f32]; N], _: bool) -> Buffer {
-        let (cut, rows, affine) = (self.cut(), inputs[0], inputs[1]);
-        let scale = cut.along(|channel| affine[channel] * self.inverse_deviation(channel));
-        let shift = cut.along(|channel| affine[cut.channels + channel] - self.moments[channel] * scale[channel]);
-        let mut output = Buffer::new(rows.len());
-        output.par_chunks_mut(cut.part).enumerate().for_each(|(index, part)| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (line, first) in part.chunks_mut(cut.line).zip((index * cut.part..).step_by(cut.line)) {
-                        for (((out, value), scale), shift) in
-                            line.iter_mut().zip(&rows[first..]).zip(&scale).zip(&shift)
-                        {
-                            *out = value * scale + shift;
-                        }
-                        if let Some(residual) = inputs.get(2) {
-                            combine(line, &residual[first..], |value, residual| value + residual);
-                        }
-                        self.activation.apply(line);
-                        if let Some(dropout) = self.dropout {
-                            dropout.apply(line, first);
-                        }
-                    }
-                },
-            );
-        });
+        let (forward, part, mut output) =
+            (Forward::new(self, inputs[1]), self.cut().part, Buffer::new(inputs[0].len()));
+        let fill = |(index, rows)| forward.apply(rows, index * part, Some(inputs[0]), inputs.get(2).copied());
+        output.par_chunks_mut(part).enumerate().for_each(fill);
         output
     }
 

@@ -9,6 +9,7 @@ mod finish;
 mod glue;
 mod linear;
 mod matrix;
+mod mix;
 mod padding;
 mod pointwise;
 mod pool;
@@ -18,11 +19,12 @@ mod tests;
 mod tiling;
 mod winograd;
 
+use burn_flex::FlexTensor;
 use burn_tensor::{Tensor, TensorPrimitive};
 
 pub(crate) use self::buffer::release;
 use self::convolve::Convolve;
-use self::finish::Finishing;
+use self::finish::{Finishing, Forward};
 use self::glue::{OnCpu, apply, in_order, raw, slice};
 use self::linear::Linear;
 use self::padding::Padding;
@@ -34,7 +36,23 @@ use crate::shape::{Lengths, Window};
 
 pub(crate) struct Fused;
 
+fn convolution<B: OnCpu>(
+    input: Sequences<B>,
+    weight: Tensor<B, 2>,
+    window: Window,
+    ending: Option<(Forward, Option<FlexTensor>)>,
+) -> Sequences<B> {
+    let (lengths, outputs) = (window.output(&input.lengths), weight.dims()[1]);
+    let mut kernel =
+        Convolve::new(Tiling::new(window, lengths.capacity, input.channels(), outputs), &input.lengths, &lengths);
+    kernel.ending = ending;
+    Sequences { rows: apply(kernel, [raw(input.rows), raw(weight)], [lengths.total(), outputs]), lengths }
+}
+
 impl<B: OnCpu> Ops<B> for Fused {
+    /// Enough to pay for reading the weights, and few enough for the cache.
+    const ANSWERED_STEPS: usize = 1 << 16;
+
     fn pack(dense: Tensor<B, 3>, lengths: Lengths) -> Sequences<B> {
         let [count, capacity, channels] = dense.dims();
         let shape = [lengths.total(), channels];
@@ -60,16 +78,29 @@ impl<B: OnCpu> Ops<B> for Fused {
     }
 
     fn convolve(input: Sequences<B>, weight: Tensor<B, 2>, window: Window) -> Sequences<B> {
-        let (lengths, outputs) = (window.output(&input.lengths), weight.dims()[1]);
-        let kernel = Convolve::new(Tiling::new(window, input.channels(), outputs), &input.lengths, &lengths);
-        Sequences { rows: apply(kernel, [raw(input.rows), raw(weight)], [lengths.total(), outputs]), lengths }
+        convolution(input, weight, window, None)
+    }
+
+    fn convolve_and_finish(
+        input: Sequences<B>,
+        weight: Tensor<B, 2>,
+        window: Window,
+        finish: Finish<B>,
+    ) -> (Sequences<B>, Tensor<B, 2>) {
+        let Some(moments) = finish.moments.clone().filter(|_| !B::ad_enabled(&weight.device())) else {
+            return Self::finish(Self::convolve(input, weight, window), finish);
+        };
+        let Finish { affine, residual, activation, dropout, .. } = finish;
+        let finishing = Finishing { moments: values(moments.clone()), of_batch: false, activation, dropout };
+        let ending = (Forward::new(&finishing, &values(affine)), residual.map(|rows| in_order(B::plain(&raw(rows)))));
+        (convolution(input, weight, window, Some(ending)), moments)
     }
 
     fn finish(Sequences { rows, lengths }: Sequences<B>, finish: Finish<B>) -> (Sequences<B>, Tensor<B, 2>) {
         let (Finish { moments, affine, residual, activation, dropout }, shape) = (finish, rows.dims());
-        let (of_batch, device, rows) = (moments.is_none(), rows.device(), raw(rows));
-        let moments = moments.map_or_else(|| finish::moments(slice(&in_order(B::plain(&rows))), shape[1]), values);
-        let used = tensor(moments.clone(), [2, shape[1]], &device);
+        let (of_batch, channels, device, rows) = (moments.is_none(), affine.dims()[1], rows.device(), raw(rows));
+        let moments = moments.map_or_else(|| finish::moments(slice(&in_order(B::plain(&rows))), channels), values);
+        let used = tensor(moments.clone(), [2, channels], &device);
         let kernel = Finishing { moments, of_batch, activation, dropout };
         let rows = match residual {
             Some(residual) => apply(kernel, [rows, raw(affine), raw(residual)], shape),

@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
-use super::matrix::{Matrix, Write, multiply};
+use super::matrix::Write;
+use super::mix::Rows;
 use super::winograd::Scheme;
 use crate::shape::Window;
 
 /// With fewer channels, Winograd's transforms cost more than they save.
 const WINOGRAD_CHANNELS: usize = 32;
+/// Below this many steps in a phase, long tiles would lie half empty.
+const SHORT_STEPS: usize = 36;
 /// The steps in a tile of a direct convolution.
 const DIRECT_STEPS: usize = 64;
 
@@ -35,9 +38,14 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    pub fn new(window: Window, inputs: usize, outputs: usize) -> Self {
+    pub fn new(window: Window, capacity: usize, inputs: usize, outputs: usize) -> Self {
         let suits = window.stride == 1 && inputs.min(outputs) >= WINOGRAD_CHANNELS;
-        Self { window, scheme: Scheme::new(window.width, window.dilation > 1).filter(|_| suits), inputs, outputs }
+        Self {
+            window,
+            scheme: Scheme::new(window.width, capacity / window.dilation < SHORT_STEPS).filter(|_| suits),
+            inputs,
+            outputs,
+        }
     }
 
     pub fn planes(&self) -> usize {
@@ -103,9 +111,9 @@ impl Tiling {
             });
             return planes[filled..tile.rows * self.depth()].fill(0.0);
         };
-        let (within, first) = self.taps(tile, 0, scheme.inputs);
-        let steps = Matrix::spaced(&input[first..], [within.len(), self.inputs], self.window.dilation * self.inputs);
-        multiply(planes, stride, Write::Replace, scheme.spread().columns(within), steps);
+        let (which, first) = self.taps(tile, 0, scheme.inputs);
+        let steps = Rows { which, values: &input[first..], stride: self.window.dilation * self.inputs };
+        scheme.spread[0].mix(steps, self.in_planes(planes, stride), self.inputs, Write::Replace);
     }
 
     /// The transpose of `spread`. It adds to `input`, since tiles overlap there.
@@ -115,25 +123,45 @@ impl Tiling {
                 input[to..to + count].iter_mut().zip(&planes[from..]).for_each(|(sum, value)| *sum += value);
             });
         };
-        let (within, first) = self.taps(tile, 0, scheme.inputs);
-        let (left, planes) =
-            (scheme.spread().columns(within), Matrix::spaced(planes, [scheme.products, self.inputs], stride));
-        multiply(&mut input[first..], self.window.dilation * self.inputs, Write::Add, left.transposed(), planes);
+        let (which, first) = self.taps(tile, 0, scheme.inputs);
+        let steps = Rows { which, values: &mut input[first..], stride: self.window.dilation * self.inputs };
+        scheme.spread[1].mix(self.in_planes(planes, stride), steps, self.inputs, Write::Add);
     }
 
     pub fn gather(&self, tile: &Tile, output: &mut [f32], planes: &[f32], stride: usize) {
         let (output, count) = (&mut output[tile.output * self.outputs..], tile.steps * self.outputs);
         let Some(scheme) = &self.scheme else { return output[..count].copy_from_slice(&planes[..count]) };
-        let (left, planes) =
-            (scheme.gather().rows(0..tile.steps), Matrix::spaced(planes, [scheme.products, self.outputs], stride));
-        multiply(output, self.window.dilation * self.outputs, Write::Replace, left, planes);
+        scheme.gather[0].mix(
+            self.in_planes(planes, stride),
+            self.in_output(tile, output),
+            self.outputs,
+            Write::Replace,
+        );
     }
 
     /// The transpose of `gather`.
     pub fn ungather(&self, tile: &Tile, output: &[f32], planes: &mut [f32], stride: usize) {
         let (output, count) = (&output[tile.output * self.outputs..], tile.steps * self.outputs);
         let Some(scheme) = &self.scheme else { return planes[..count].copy_from_slice(&output[..count]) };
-        let steps = Matrix::spaced(output, [tile.steps, self.outputs], self.window.dilation * self.outputs);
-        multiply(planes, stride, Write::Replace, scheme.gather().rows(0..tile.steps).transposed(), steps);
+        scheme.gather[1].mix(
+            self.in_output(tile, output),
+            self.in_planes(planes, stride),
+            self.outputs,
+            Write::Replace,
+        );
+    }
+
+    fn in_planes<V>(&self, values: V, stride: usize) -> Rows<V> {
+        Rows { which: 0..self.planes(), values, stride }
+    }
+
+    fn in_output<V>(&self, tile: &Tile, values: V) -> Rows<V> {
+        Rows { which: 0..tile.steps, values, stride: self.window.dilation * self.outputs }
+    }
+
+    /// The rows of the output that are whole once this tile and those before it have been gathered.
+    pub fn rows_done(&self, tile: &Tile) -> usize {
+        let is_interleaved = self.scheme.is_some() && self.window.dilation > 1;
+        if is_interleaved { tile.output - tile.step } else { tile.output + tile.steps }
     }
 }

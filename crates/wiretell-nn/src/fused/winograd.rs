@@ -6,12 +6,23 @@
 
 use num_complex::Complex64;
 
-use super::matrix::Matrix;
+use super::mix::Mixer;
 
 /// Real points further from 1 than these would cost too much precision; those on the unit circle cost none.
 const REAL_POINTS: [f64; 7] = [0.0, 1.0, -1.0, 2.0, -0.5, -2.0, 0.5];
 /// In degrees. Each stands for its conjugate too.
 const ANGLES: [f64; 3] = [60.0, 90.0, 120.0];
+
+/// A real product that a point takes: how much of each factor's real and imaginary part goes in, and what it adds to the
+/// value at the point and its conjugate.
+type Part = ([f64; 2], Complex64);
+const REAL: [Part; 1] = [([1.0, 0.0], Complex64::ONE)];
+/// Gauss's three for a complex product: the real parts, the imaginary parts, and their sums.
+const GAUSS: [Part; 3] = [
+    ([1.0, 0.0], Complex64::new(2.0, -2.0)),
+    ([0.0, 1.0], Complex64::new(-2.0, -2.0)),
+    ([1.0, 1.0], Complex64::new(0.0, 2.0)),
+];
 
 pub(super) struct Scheme {
     /// The steps that a tile reads.
@@ -19,9 +30,29 @@ pub(super) struct Scheme {
     /// The steps that it gives.
     pub outputs: usize,
     pub products: usize,
-    spread: Vec<f32>,
-    filter: Vec<f32>,
-    gather: Vec<f32>,
+    /// For each product, the weight of each tap.
+    pub filter: Vec<f32>,
+    /// From inputs to products, and its transpose.
+    pub spread: [Mixer; 2],
+    /// From products to outputs, and its transpose.
+    pub gather: [Mixer; 2],
+}
+
+/// One product of channels.
+struct Product {
+    /// The weight of each input.
+    spread: Vec<f64>,
+    /// The weight of each tap.
+    filter: Vec<f64>,
+    /// Its weight in each output.
+    gather: Vec<f64>,
+}
+
+fn both_ways(sources: usize, targets: usize, weight: impl Fn(usize, usize) -> f64) -> [Mixer; 2] {
+    [
+        Mixer::new(sources, targets, |from, to| weight(from, to) as f32),
+        Mixer::new(targets, sources, |from, to| weight(to, from) as f32),
+    ]
 }
 
 /// The coefficients of the polynomial with these roots, from the constant up.
@@ -46,49 +77,31 @@ impl Scheme {
         let roots: Vec<Complex64> = points.iter().copied().chain(angles.iter().map(|a| on_circle(a).conj())).collect();
         let inputs = roots.len() + 1;
         let outputs = inputs + 1 - width;
-        let mut scheme = Self { inputs, outputs, products: 0, spread: vec![], filter: vec![], gather: vec![] };
+        let mut products = Vec::new();
         for &point in &points {
             let others = || roots.iter().copied().filter(|&root| root != point);
             let scale: Complex64 = others().map(|root| point - root).product();
-            let basis: Vec<Complex64> = with_roots(others()).into_iter().map(|value| value / scale).collect();
-            // Gauss's three real products for a complex one: the real parts, the imaginary parts, and their sums.
-            let gauss = [((1.0, 0.0), (2.0, -2.0)), ((0.0, 1.0), (-2.0, -2.0)), ((1.0, 1.0), (0.0, 2.0))];
-            for &((real, imaginary), (re, im)) in if point.im == 0.0 { &[((1.0, 0.0), (1.0, 0.0))][..] } else { &gauss }
-            {
-                let power = |degree: usize, _| {
-                    let power = point.powu(degree as u32);
-                    real * power.re + imaginary * power.im
-                };
-                scheme.add_product(basis.iter().map(|value| (value * Complex64::new(re, im)).re), power);
+            let lagrange = with_roots(others());
+            for &([real, imaginary], share) in if point.im == 0.0 { &REAL[..] } else { &GAUSS } {
+                let powers = (0..).map(|degree| point.powu(degree)).map(|power| real * power.re + imaginary * power.im);
+                products.push(Product {
+                    spread: lagrange.iter().map(|value| (value / scale * share).re).chain([0.0]).collect(),
+                    filter: powers.clone().take(width).collect(),
+                    gather: powers.take(outputs).collect(),
+                });
             }
         }
         // The point at infinity: the product of the highest coefficients.
-        let highest = |degree: usize, count: usize| f64::from(degree + 1 == count);
-        scheme.add_product(with_roots(roots.iter().copied()).iter().map(|value| value.re), highest);
-        Some(scheme)
-    }
-
-    /// `evaluate` gives the weight of one of so many coefficients in this product's factor.
-    fn add_product(&mut self, basis: impl Iterator<Item = f64>, evaluate: impl Fn(usize, usize) -> f64) {
-        let row = |count: usize| (0..count).map(|degree| evaluate(degree, count) as f32).collect::<Vec<_>>();
-        self.products += 1;
-        self.spread.extend(basis.chain([0.0]).take(self.inputs).map(|value| value as f32));
-        self.filter.extend(row(self.inputs + 1 - self.outputs));
-        self.gather.extend(row(self.outputs));
-    }
-
-    /// [product, input]
-    pub fn spread(&self) -> Matrix<'_> {
-        Matrix::spaced(&self.spread, [self.products, self.inputs], self.inputs)
-    }
-
-    /// [product, tap], row by row.
-    pub fn filter(&self) -> &[f32] {
-        &self.filter
-    }
-
-    /// [output, product]
-    pub fn gather(&self) -> Matrix<'_> {
-        Matrix::spaced(&self.gather, [self.products, self.outputs], self.outputs).transposed()
+        let highest = |count: usize| (1..=count).map(|place| f64::from(place == count)).collect();
+        let spread = with_roots(roots.iter().copied()).iter().map(|value| value.re).collect();
+        products.push(Product { spread, filter: highest(width), gather: highest(outputs) });
+        Some(Self {
+            inputs,
+            outputs,
+            products: products.len(),
+            filter: products.iter().flat_map(|product| &product.filter).map(|&weight| weight as f32).collect(),
+            spread: both_ways(inputs, products.len(), |input, product| products[product].spread[input]),
+            gather: both_ways(products.len(), outputs, |product, output| products[product].gather[output]),
+        })
     }
 }

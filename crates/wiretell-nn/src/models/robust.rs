@@ -23,8 +23,7 @@ fn stage_of_two_rows<B: Backend, O: Ops<B>>(
     let weight = layers.weight(name, [3 * WIDE.width * inputs, outputs]).reshape([3, WIDE.width, inputs, outputs]);
     let [above, level, below] = [0, 1, 2].map(|row| weight.clone().narrow(0, row, 1));
     let (upper, lower) = (Tensor::cat(vec![level.clone(), below], 2), Tensor::cat(vec![above, level], 2));
-    let product = O::convolve(input, Tensor::cat(vec![upper, lower], 3).flatten(0, 2), WIDE);
-    layers.normalise(name, product.with_channels(outputs), Relu).with_channels(2 * outputs)
+    layers.stage_with(name, input, (Tensor::cat(vec![upper, lower], 3).flatten(0, 2), WIDE), outputs, Relu)
 }
 
 /// Halves the channels by putting the second half after the first in time, as the authors' reshape does.

@@ -28,8 +28,7 @@ fn head<B: Backend, O: Ops<B>>(
 pub(super) fn cnn<B: Backend, O: Ops<B>>(layers: &mut Layers<B, O>, batch: Batch<B>, classes: usize) -> Sequences<B> {
     let mut signal = every_slot::<B, O>(&batch);
     for (name, dropout) in [("layer0", 0.0), ("layer1", 0.5)] {
-        signal = layers.convolve(name, signal, 64, Window::plain(3));
-        signal = layers.bias(name, signal, Relu.dropping(dropout));
+        signal = layers.convolve(name, signal, 64, Window::plain(3), Relu.dropping(dropout));
     }
     let learnt = layers.flatten(layers.pool("pool", signal, Window::plain(2).strided(2), 0.0));
     head(layers, learnt.rows, batch, (100, 0.0), classes)
