@@ -25,12 +25,33 @@ fn run(dataset: &Dataset, attack: &str, defenses: &[&str]) -> Results {
     plan.and_then(|plan| audit(dataset, Intake::default(), &plan, &Silent)).unwrap_or_else(|error| panic!("{error}"))
 }
 
+/// Every attack's SPEC, with networks kept small and to so many epochs.
+fn every_attack(epochs: usize) -> impl Iterator<Item = String> {
+    ATTACKS.iter().map(move |entry| match entry.name {
+        "varcnn" => format!("varcnn:epochs={epochs},batch=16,width=8"),
+        name if entry.params.iter().any(|param| param.name == "epochs") => format!("{name}:epochs={epochs},batch=16"),
+        name => name.to_owned(),
+    })
+}
+
 #[test]
-fn every_attack_learns_the_pages_and_nothing_from_shuffled_labels() {
-    for entry in ATTACKS {
-        let results = run(&sites(), entry.name, &["none"]);
-        assert!(results.results[0].score.accuracy.value > 0.7, "{}", entry.name);
-        assert!(results.controls[0].accuracy.value < 0.42, "{}: {:?}", entry.name, results.controls[0]);
+fn every_attack_learns_its_task_and_nothing_from_shuffled_labels() {
+    let homes =
+        devices(demo::recordings(Task::Devices, Seed(1)), &DeviceOptions { window: 600.0, ..DeviceOptions::default() });
+    for spec in every_attack(8) {
+        let dataset =
+            if ["cnn", "lstm", "gru", "mlp"].iter().any(|name| spec.starts_with(name)) { &homes } else { &sites() };
+        let plan = Plan {
+            split: Some(("time".into(), BY_TIME)),
+            ..Plan::new(dataset.task, std::slice::from_ref(&spec), &["none".into()], None).unwrap()
+        };
+        let results = audit(dataset, Intake::default(), &plan, &Silent).unwrap();
+        // Chance is 0.2 at most. A deep network gets only a few dozen steps here.
+        let least = if spec.contains("epochs") && dataset.task == Task::Sites { 0.5 } else { 0.7 };
+        assert!(results.results[0].score.accuracy.value > least, "{spec}: {:?}", results.verdict);
+        // A network gives all of a device's windows one answer, so by luck it may name up to half of the six.
+        let most = if dataset.task == Task::Devices { 0.55 } else { 0.42 };
+        assert!(results.controls[0].accuracy.value < most, "{spec}: {:?}", results.controls[0]);
     }
 }
 
@@ -47,21 +68,20 @@ fn changing_the_test_side_changes_no_model_and_a_saved_model_answers_alike() {
     let mut changed = dataset.clone();
     fold.side(Side::Test).for_each(|sample| changed.recordings[sample].trace = Trace::from_words("0:+9000 77:-3"));
     let front = defense_named("front:n=50", None).unwrap();
-    for entry in ATTACKS {
-        let attack = wiretell_attack::parse(entry.name).unwrap();
+    for spec in every_attack(1) {
+        let attack = wiretell_attack::parse(&spec).unwrap();
         let [(observation, _), (other, _)] =
             [&dataset, &changed].map(|dataset| defended(dataset, front.as_ref(), &fold, Seed(0)).unwrap());
         let model = attack.fit(&fold.train(&observation), Seed(0), &Silent).unwrap();
-        assert!(model.save() == attack.fit(&fold.train(&other), Seed(0), &Silent).unwrap().save(), "{}", entry.name);
+        assert!(model.save() == attack.fit(&fold.train(&other), Seed(0), &Silent).unwrap().save(), "{spec}");
         let (tested, restored) = (
             observation.samples(fold.side(Side::Test).collect()),
             attack.load(&model.save().unwrap(), Device::Cpu).unwrap(),
         );
-        assert_eq!(restored.predict(&tested), model.predict(&tested), "{}", entry.name);
+        assert_eq!(restored.predict(&tested), model.predict(&tested), "{spec}");
         assert!(
             model.predict(&tested).unwrap().iter().all(|scores| (scores.iter().sum::<f32>() - 1.0).abs() < 1e-3),
-            "{}",
-            entry.name
+            "{spec}"
         );
     }
 }
@@ -82,9 +102,9 @@ fn every_attack_survives_the_smallest_and_dullest_data() {
             visit("unmonitored", "0:+2000000000"),
         ],
     ];
-    for (recordings, entry) in sets.iter().flat_map(|set| ATTACKS.iter().map(move |entry| (set, entry))) {
-        let results = run(&site_dataset(recordings.clone(), &mut Intake::default()), entry.name, &["none"]);
-        assert!((0.0..=1.0).contains(&results.results[0].score.accuracy.value), "{}", entry.name);
+    for (recordings, spec) in sets.iter().flat_map(|set| every_attack(2).map(move |spec| (set, spec))) {
+        let results = run(&site_dataset(recordings.clone(), &mut Intake::default()), &spec, &["none"]);
+        assert!((0.0..=1.0).contains(&results.results[0].score.accuracy.value), "{spec}");
     }
 }
 

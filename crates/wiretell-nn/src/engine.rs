@@ -55,7 +55,7 @@ pub trait Engine: Send + Sync {
     fn restore_optimiser(&mut self, state: [Weights; 2]);
 }
 
-pub(crate) struct OnBackend<B: Backend, O> {
+struct OnBackend<B: Backend, O> {
     blueprint: Blueprint,
     tensors: Tensors<B>,
     optimiser: [Tensors<B>; 2],
@@ -72,7 +72,7 @@ fn from_device<B: Backend>(tensors: Tensors<B>) -> Weights {
 }
 
 impl<B: Backend, O> OnBackend<B, O> {
-    pub fn new(blueprint: Blueprint, weights: Weights, device: B::Device) -> Self {
+    fn new(blueprint: Blueprint, weights: Weights, device: B::Device) -> Self {
         Self {
             blueprint,
             tensors: to_device(weights, &device),
@@ -85,7 +85,7 @@ impl<B: Backend, O> OnBackend<B, O> {
 
 impl<B: Backend, O: Ops<Autodiff<B>>> OnBackend<B, O> {
     /// The loss, its gradient at each weight, and the batch's moments.
-    pub fn gradients(&self, lesson: Lesson) -> (f32, Tensors<B>, Tensors<B>) {
+    fn gradients(&self, lesson: Lesson) -> (f32, Tensors<B>, Tensors<B>) {
         let tracked = |(name, tensor): (&String, &Tensor<B, 2>)| {
             (name.clone(), Tensor::from_inner(tensor.clone()).set_require_grad(!name.ends_with(MOMENTS)))
         };
@@ -187,4 +187,48 @@ pub fn engine(blueprint: Blueprint, weights: Weights, device: Device) -> Result<
         return Ok(Box::new(OnBackend::<burn_cuda::Cuda, crate::stock::Stock>::new(blueprint, weights, device)));
     }
     Ok(Box::new(OnBackend::<Flex, Fused>::new(blueprint, weights, FlexDevice)))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::Architecture::{Cnn, Df, Gru, Lstm, Mlp, Robust, VarCnn};
+    use crate::stock::Stock;
+
+    /// The GPU's code, on the processor.
+    #[test]
+    fn every_architecture_learns_on_stock_ops_and_answers_alike_on_both() {
+        let sizes = [(Df, 601, 1), (VarCnn { width: 5 }, 301, 2), (Robust, 77, 2), (Cnn, 9, 3), (Mlp, 3, 3)];
+        for (architecture, steps, channels) in
+            sizes.into_iter().chain([(Lstm { units: 3 }, 5, 3), (Gru { units: 3 }, 5, 3)])
+        {
+            let (blueprint, mut rng) =
+                (Blueprint { architecture, steps, channels, extras: 2, classes: 3 }, Seed(0).rng());
+            let mut numbers = |count: usize| (0..count).map(|_| rng.random_range(-1.0..1.0)).collect();
+            let inputs =
+                [steps, steps / 2, 1].map(|length| Input { steps: numbers(length * channels), extras: numbers(2) });
+            let mut stock = OnBackend::<Flex, Stock>::new(blueprint, blueprint.first_weights(Seed(0)), FlexDevice);
+            let targets = vec![1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0];
+            let lesson =
+                |number| Lesson { inputs: &inputs, targets: targets.clone(), number, rate: 1e-3, seed: Seed(1) };
+            let losses = [0, 1, 2, 3, 4, 5].map(|number| stock.learn(lesson(number)));
+            assert!(losses[5] < losses[0], "{architecture:?}: {losses:?}");
+            let [expected, found] =
+                [stock.logits(&inputs), engine(blueprint, stock.weights(), Device::Cpu).unwrap().logits(&inputs)];
+            assert!(
+                expected.iter().zip(&found).all(|(a, b)| (a - b).abs() < 1e-3),
+                "{architecture:?}: {expected:?} {found:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn weights_of_another_shape_are_refused() {
+        let blueprint = Blueprint { architecture: Mlp, steps: 3, channels: 2, extras: 0, classes: 3 };
+        let refusal =
+            engine(Blueprint { classes: 4, ..blueprint }, blueprint.first_weights(Seed(0)), Device::Cpu).err();
+        assert_eq!(refusal.unwrap().to_string(), "the weights are damaged: output.bias does not fit the architecture");
+    }
 }

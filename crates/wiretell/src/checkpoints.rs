@@ -64,3 +64,35 @@ impl Checkpoints {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_writes_when_due_and_clears_only_its_own_files() {
+        let scratch = tempfile::tempdir().unwrap();
+        let [mut own, mut other] = [(); 2].map(|()| Checkpoints::new(scratch.path().join("kept")));
+        own.offer(1, true, &|| panic!("a short run needs no checkpoint")).unwrap();
+        for (checkpoints, key) in [(&mut own, 2), (&mut other, 3)] {
+            checkpoints.next_due = Some(Instant::now());
+            checkpoints.offer(key, false, &|| Ok(vec![7])).unwrap();
+        }
+        own.offer(2, true, &|| Ok(vec![8])).unwrap();
+        assert_eq!([1, 2].map(|key| own.read(key)), [None, Some(vec![8])]);
+        own.clear();
+        assert_eq!([2, 3].map(|key| other.read(key)), [None, Some(vec![7])]);
+        other.clear();
+        assert!(!other.folder.exists());
+    }
+
+    #[test]
+    fn a_damaged_checkpoint_counts_as_none() {
+        let scratch = tempfile::tempdir().unwrap();
+        let mut checkpoints = Checkpoints::new(scratch.path().to_owned());
+        write_model(&checkpoints.path(1), &[7; 99]).unwrap();
+        let whole = std::fs::read(checkpoints.path(1)).unwrap();
+        std::fs::write(checkpoints.path(1), &whole[..whole.len() - 1]).unwrap();
+        assert_eq!(checkpoints.read(1), None);
+    }
+}

@@ -90,6 +90,21 @@ fn a_convolution_wide_enough_to_share_out_its_planes_agrees() {
 }
 
 #[test]
+fn a_convolution_that_finishes_its_own_output_agrees() {
+    fn answer<O: Ops<Flex>>(window: Window, runs: usize) -> Vec<f32> {
+        let input = O::pack(random([5, 401, 33], 0).inner(), ragged(401));
+        let residual = O::pack(random([5, 401, 35 * runs], 1).inner(), ragged(401)).rows;
+        let (moments, affine) = (Some(random([2, 35], 2).inner().abs()), random([2, 35], 3).inner());
+        let finish = Finish { moments, affine, residual: Some(residual), activation: Activation::Elu, dropout: None };
+        let weight = random([window.width * 33, 35 * runs], 4).inner();
+        values(O::unpack(O::convolve_and_finish(input, weight, window, finish).0))
+    }
+    for (window, runs) in [(Window::same(8), 2), (Window::causal(3, 4), 1), (Window::causal(2, 3), 1)] {
+        assert_close(&answer::<Fused>(window, runs), &answer::<Stock>(window, runs), &format!("{window:?}"));
+    }
+}
+
+#[test]
 fn products_agree() {
     for [rows, inputs, outputs] in [[1, 1, 1], [7, 13, 5], [33, 257, 515], [1031, 129, 31]] {
         compare!(rows, [[1, rows, inputs], [1, inputs, outputs]], |O, [input, weight]| {

@@ -1,0 +1,108 @@
+"""Times each architecture beside its PyTorch twin on two threads, and prints the table of docs/performance.md.
+
+Usage: python bench/neural.py [--eager] [NAME...]. `--eager` leaves out torch.compile, which takes most of the time.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch._inductor.config
+from twins import ROOT, Conv, twin
+
+THREADS, SECONDS = 2, 3.0
+# Without these, glibc hands PyTorch fresh pages for every large tensor, which would flatter us.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 34)}
+
+
+def blueprint(architecture: object, steps: int, channels: int, extras: int, classes: int) -> dict[str, Any]:
+    return {"architecture": architecture, "steps": steps, "channels": channels, "extras": extras, "classes": classes}
+
+
+CASES = {
+    "df": (blueprint("df", 5000, 1, 0, 100), 32),
+    "varcnn": (blueprint({"var-cnn": {"width": 64}}, 5000, 2, 7, 100), 32),
+    "robust-fp": (blueprint("robust", 1800, 2, 0, 100), 32),
+    "cnn": (blueprint("cnn", 40, 4, 1, 22), 128),
+    "lstm": (blueprint({"lstm": {"units": 8}}, 40, 4, 1, 22), 128),
+    "lstm:units=128": (blueprint({"lstm": {"units": 128}}, 40, 4, 1, 22), 128),
+    "gru": (blueprint({"gru": {"units": 32}}, 40, 4, 1, 22), 128),
+    "mlp": (blueprint("mlp", 40, 4, 1, 22), 128),
+}
+
+
+def median_seconds(work: Callable[[], object]) -> float:
+    for _ in range(2):
+        work()
+    began, times = time.perf_counter(), list[float]()
+    while len(times) < 3 or time.perf_counter() - began < SECONDS:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def pytorch(name: str, setting: str) -> list[float]:
+    """The seconds of a training step and of a batch's answers."""
+    torch.set_num_threads(THREADS)
+    torch.set_flush_denormal(True)
+    sizes, batch = CASES[name]
+    network = twin(sizes)
+    for layer in network.modules():
+        if isinstance(layer, Conv):
+            layer.pad_evenly()
+    if setting != "eager":
+        network = network.to(memory_format=torch.channels_last)
+    inputs = torch.randn(batch, sizes["steps"], sizes["channels"]), torch.randn(batch, sizes["extras"]), None
+    labels, optimiser = torch.arange(batch) % sizes["classes"], torch.optim.AdamW(network.parameters(), fused=True)
+    run = torch.compile(network) if setting == "compiled" else network
+
+    def learn() -> None:
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(run(*inputs), labels).backward()
+        optimiser.step()
+
+    learning = median_seconds(learn)
+    network.eval()
+    with torch.inference_mode(), torch._inductor.config.patch(freezing=True):
+        return [learning, median_seconds(lambda: run(*inputs))]
+
+
+def figures(command: list[object], environment: dict[str, str]) -> list[float]:
+    printed = subprocess.check_output(list(map(str, command)), env=os.environ | environment)
+    return [float(word) for word in printed.split()]
+
+
+def row(name: str, settings: list[str]) -> list[str]:
+    sizes, batch = CASES[name]
+    step = [ROOT / "target/release/examples/step", json.dumps(sizes), batch, SECONDS]
+    ours = figures(step, {"RAYON_NUM_THREADS": str(THREADS)})
+    theirs = {setting: figures([sys.executable, __file__, "peer", name, setting], KEEP_MEMORY) for setting in settings}
+    cells = [f"`{name}`", str(batch)]
+    for job, seconds in enumerate(ours):
+        best, setting = min((times[job], setting) for setting, times in theirs.items())
+        cells += [f"{seconds * 1e3:.2f}", f"{best * 1e3:.2f} ({setting})", f"{best / seconds:.1f}x"]
+    return cells
+
+
+def main(words: list[str]) -> None:
+    settings = ["eager", "channels-last"] + ["compiled"] * ("--eager" not in words)
+    subprocess.check_call(["cargo", "build", "--quiet", "--release", "--bins", "--examples"], cwd=ROOT)
+    print(f"PyTorch {torch.__version__}, {torch.backends.cpu.get_cpu_capability()}\n")
+    print("| Network | Batch | Step, ms | PyTorch's | Ahead by | Answers, ms | PyTorch's | Ahead by |")
+    print("|---" * 8 + "|")
+    for name in [word for word in words if word != "--eager"] or CASES:
+        print(f"| {' | '.join(row(name, settings))} |", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["peer"]:
+        print(*pytorch(*sys.argv[2:]))
+    else:
+        main(sys.argv[1:])
