@@ -241,7 +241,8 @@ pub(crate) fn verdict(results: &Results) -> Vec<String> {
     let mut limits =
         format!("Attacks run: {}. A score is a floor on what leaks, never proof of safety.", attacks.join(", "));
     if results.defenses.iter().any(|defense| defense.provisional) {
-        limits += " No deep attack ran, so each defense's result is provisional.";
+        let deep = if results.task == Task::Sites { "robust-fp" } else { "cnn" };
+        limits += &format!(" No deep attack ran, such as {deep}, so each defense's result is provisional.");
     }
     if results.leaky {
         limits += " The random split is leaky: samples of one capture or day can be on both sides.";

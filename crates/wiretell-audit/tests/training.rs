@@ -186,6 +186,15 @@ fn a_class_with_one_group_is_validated_too() {
 }
 
 #[test]
+fn a_network_trained_on_a_handful_of_samples_knows_them() {
+    let dataset = dataset(pages(&[2, 2, 2]));
+    let observation = Observation::undefended(&dataset);
+    for spec in ["varcnn:width=1,epochs=60,rate=0.01", "df:epochs=10", "robust-fp:epochs=10"] {
+        assert_eq!(answers(fit(spec, &observation, &Silent).as_ref(), &observation), [0, 0, 1, 1, 2, 2], "{spec}");
+    }
+}
+
+#[test]
 fn timed_attacks_refuse_traces_without_times() {
     let mut recordings = pages(&[3, 3]);
     recordings.iter_mut().flat_map(|recording| &mut recording.trace.packets).for_each(|packet| packet.time = 0.0);

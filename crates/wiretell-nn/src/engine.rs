@@ -45,6 +45,9 @@ pub trait Engine: Send + Sync {
     /// Takes one step of AdamW, and gives the loss before it.
     fn learn(&mut self, lesson: Lesson) -> f32;
 
+    /// Replaces the running moments by their mean over some batches, under the present weights.
+    fn measure(&mut self, batches: &[Vec<Input>]);
+
     /// A copy of the weights.
     fn weights(&self) -> Weights;
 
@@ -79,6 +82,12 @@ impl<B: Backend, O> OnBackend<B, O> {
             optimiser: Default::default(),
             device,
             ops: PhantomData,
+        }
+    }
+
+    fn blend_moments(&mut self, measured: Tensors<B>, share: f32) {
+        for (name, moments) in measured {
+            self.tensors.entry(name).and_modify(|running| *running = running.clone() * (1.0 - share) + moments * share);
         }
     }
 }
@@ -130,12 +139,17 @@ impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> Engine for OnBackend<B, O> {
                 home.insert(name.clone(), tensor);
             }
         }
-        // The first batches count in full, or a short run would end with the moments that it began with.
-        let share = MOMENTUM.max(1.0 / count);
-        for (name, moments) in measured {
-            self.tensors.entry(name).and_modify(|running| *running = running.clone() * (1.0 - share) + moments * share);
-        }
+        // The first batches count in full, so that nothing is left of the moments that a network is born with.
+        self.blend_moments(measured, MOMENTUM.max(1.0 / count));
         loss
+    }
+
+    fn measure(&mut self, batches: &[Vec<Input>]) {
+        for (count, inputs) in (1u16..).zip(batches) {
+            let mut layers = Layers::<B, O>::new(self.tensors.clone(), Mode::Measure, &self.device);
+            self.blueprint.logits(&mut layers, inputs, &self.device);
+            self.blend_moments(layers.measured, 1.0 / f32::from(count));
+        }
     }
 
     fn weights(&self) -> Weights {

@@ -24,6 +24,8 @@ pub(crate) enum Mode {
     Declare(Option<Seed>),
     /// With dropout, and with the batch's own moments.
     Learn(Seed),
+    /// With the batch's own moments alone.
+    Measure,
     Answer,
 }
 
@@ -93,7 +95,7 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
         let affine = self.matrix(format!("{name}.affine"), [2, channels], |row, _, _| f32::from(row == 0));
         let running = self.matrix(name.to_owned() + MOMENTS, [2, channels], |row, _, _| f32::from(row == 1));
         let (moments, Ending { activation, dropout, residual }) =
-            ((!matches!(self.mode, Mode::Learn(_))).then_some(running), ending);
+            ((!matches!(self.mode, Mode::Learn(_) | Mode::Measure)).then_some(running), ending);
         Finish { moments, affine, residual, activation, dropout: self.dropout(name, dropout) }
     }
 

@@ -40,6 +40,20 @@ fn a_kept_network_names_the_devices_of_another_day() {
 }
 
 #[test]
+fn the_shaping_report_is_reproduced_with_its_networks() {
+    let scratch = Scratch::new();
+    (0..4).for_each(|day| scratch.home(&format!("days/{day}.csv"), day, 60));
+    let found = scratch.json("reproduce iot-shaping days", &[]);
+    for (row, name) in ["cnn", "lstm", "gru", "mlp"].into_iter().enumerate() {
+        assert!(
+            found["rows"][row]["name"] == name && number(&found["rows"][row], "/measured/accuracy") > 0.9,
+            "{found}"
+        );
+    }
+    assert_eq!(number(&found, "/rows/1/published/accuracy"), 0.66);
+}
+
+#[test]
 fn a_killed_run_resumes() {
     let scratch = Scratch::new();
     scratch.visits("pages", &["a", "b"], 0..30);

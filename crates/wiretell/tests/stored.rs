@@ -1,7 +1,7 @@
 //! What users stored with any release must open in every later one.
 //!
 //! Each folder under `stored` holds the files of one format as that format's release wrote them, and the answers that
-//! its models gave then. Never rewrite one; add a folder for a new format.
+//! its models gave then. Never rewrite one; add a folder for a new format or a new kind of model.
 
 mod support;
 

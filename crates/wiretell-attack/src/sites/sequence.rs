@@ -134,6 +134,16 @@ mod tests {
         assert_eq!(encoded(Form::SignedTimes, 4).steps, [0.0, -0.01, -0.05, 0.1]);
     }
 
+    /// Their networks are too large to keep as stored models in the tests.
+    #[test]
+    fn stored_names_of_forms_and_architectures_still_open() {
+        use wiretell_core::{load_state, save_state};
+        use wiretell_nn::Architecture::{self, Cnn, Df, Mlp, Robust};
+        let stored = save_state(&(["directions", "signed-times", "counts"], ["df", "robust", "cnn", "mlp"])).unwrap();
+        let opened: ([Form; 3], [Architecture; 4]) = load_state(&stored).unwrap();
+        assert_eq!(opened, ([Form::Directions, Form::SignedTimes, Form::Counts], [Df, Robust, Cnn, Mlp]));
+    }
+
     #[test]
     fn the_last_slot_takes_all_later_packets() {
         assert_eq!(encoded(Form::Counts, 4).steps, [1.0, 1.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0]);

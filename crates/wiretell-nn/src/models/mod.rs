@@ -53,6 +53,22 @@ impl Architecture {
             _ => 1,
         }
     }
+
+    /// Whether it has batch normalisation.
+    pub(crate) fn normalises(self) -> bool {
+        matches!(self, Self::Df | Self::VarCnn { .. } | Self::Robust)
+    }
+
+    /// Roughly how many numbers a training step holds for each step of each input.
+    pub(crate) fn numbers_per_step(self) -> usize {
+        match self {
+            Self::Df | Self::Cnn => 400,
+            Self::Robust | Self::Mlp => 800,
+            Self::VarCnn { width } => 30 * width,
+            Self::Lstm { units } => 40 * units,
+            Self::Gru { units } => 20 * units,
+        }
+    }
 }
 
 /// An architecture with the sizes of its input and output.

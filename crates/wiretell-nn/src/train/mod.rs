@@ -15,6 +15,12 @@ use crate::{Blueprint, Encode, Input, Lesson, Network, engine};
 
 /// The samples that scaling is learnt from.
 const SCALING_SAMPLES: usize = 2048;
+/// About how many steps running moments remember.
+const MOMENTS_MEMORY: usize = 50;
+/// The batches that moments are measured on anew.
+const MEASURED_BATCHES: usize = 4;
+/// The most memory that one step may need: six times what the largest default takes.
+const MAX_STEP_BYTES: usize = 16 << 30;
 
 /// How to train.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -96,7 +102,22 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// In short epochs the running moments stem from other weights. Where a channel hardly varies, normalisation blows
+    /// that lag up until the answers are nonsense.
+    fn refresh_moments(&mut self) -> Result<()> {
+        let epoch = self.course.curve.len();
+        let draw = |places: &Vec<usize>| {
+            Ok(self.feed.draw(places, epoch)?.into_iter().map(|input| self.network.scaling.applied(input)).collect())
+        };
+        let batches = self.feed.batches(epoch).iter().take(MEASURED_BATCHES).map(draw).collect::<Result<Vec<_>>>()?;
+        self.network.engine.measure(&batches);
+        Ok(())
+    }
+
     fn end_epoch(&mut self, loss: f64) -> Result<()> {
+        if self.schedule.steps_per_epoch < MOMENTS_MEMORY && self.network.blueprint.architecture.normalises() {
+            self.refresh_moments()?;
+        }
         let (scores, labels) =
             (self.network.scores(self.validation.samples(), self.feed.encode)?, self.validation.labels());
         let mean = |value: fn(&[f32], usize) -> f64| {
@@ -136,6 +157,19 @@ impl Run<'_> {
     }
 }
 
+fn check_memory(blueprint: &Blueprint, batch: usize) -> Result<()> {
+    let each = blueprint.steps * blueprint.architecture.numbers_per_step() * size_of::<f32>();
+    if batch * each <= MAX_STEP_BYTES {
+        return Ok(());
+    }
+    Err(Error::Usage(format!(
+        "a batch of {batch} would need about {} GiB, over the limit of {}; set batch={} or less",
+        (batch * each) >> 30,
+        MAX_STEP_BYTES >> 30,
+        MAX_STEP_BYTES / each
+    )))
+}
+
 /// Trains a network, or goes on from the host's checkpoint of the same run. The result is that of the best epoch.
 pub fn train(
     train: &Train,
@@ -145,6 +179,7 @@ pub fn train(
     seed: Seed,
     host: &dyn Host,
 ) -> Result<Network> {
+    check_memory(&blueprint, recipe.batch.min(train.labels().len()))?;
     let (train, validation) = hold_out(train, recipe.validation, seed);
     let (device, class_weights) = (host.device(), class_weights(&train.class_sizes(), recipe.balance));
     let key = checkpoint::key((blueprint, recipe, seed, device), [&train, &validation], encode)?;
@@ -178,5 +213,14 @@ mod tests {
         assert_eq!(class_weights(&[1, 4, 0], 0.0), [1.0; 3]);
         assert_eq!(class_weights(&[1, 4], 1.0), [2.5, 0.625]);
         assert_eq!(class_weights(&[1, 4], 0.5), [5.0 / 3.0, 2.5 / 3.0]);
+    }
+
+    #[test]
+    fn a_batch_too_large_for_memory_is_refused_with_one_that_fits() {
+        // An input takes 5,000 x 400 x 4 = 8 million bytes.
+        let blueprint =
+            Blueprint { architecture: crate::Architecture::Df, steps: 5000, channels: 1, extras: 0, classes: 2 };
+        assert!(check_memory(&blueprint, 2147).is_ok());
+        assert!(check_memory(&blueprint, 2148).unwrap_err().to_string().ends_with("set batch=2147 or less"));
     }
 }
