@@ -32,6 +32,15 @@ fn wang_files(folder: &Path, instances: usize, unmonitored: usize) -> Vec<PathBu
 }
 
 #[test]
+fn networks_learn_real_pages_and_devices_in_a_few_epochs() {
+    let (Some(pages), Some(fit)) = (data("sites/facebook-25x30"), data("devices/fit-cset21/pcaps")) else { return };
+    let [df] = accuracies("audit sites --defense none --split time --attack df:epochs=8", &[&pages]);
+    let [lstm] = accuracies("audit devices --defense none --split time --attack lstm:epochs=3", &[&fit]);
+    // Chance is 0.04 on the pages. The report's LSTM reached 0.66 on its own data.
+    assert!(df > 0.3 && lstm > 0.66, "{df} {lstm}");
+}
+
+#[test]
 fn golden_vectors_match() {
     let Some(golden) = data("sites/golden") else { return };
     let scratch = Scratch::new();

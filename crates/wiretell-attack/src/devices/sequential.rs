@@ -11,7 +11,7 @@ use wiretell_nn::{Architecture, Input};
 use crate::neural::{Defaults, Reading, neural};
 
 const SOURCE: &str = "Shenoi, Karthik, Sabharwal, Li and Divakaran, iPET, PETS 2023";
-const USUAL: Defaults = Defaults { epochs: "30", batch: "128", rate: "0.005", patience: "10", smoothing: "0" };
+const USUAL: Defaults = Defaults { epochs: 30, steps: 3000, batch: "128", rate: "0.005", smoothing: "0" };
 const SPAN: Param = Param::new("span", "4s", "length of the stretch that a packet opens");
 const SLOT: Param = Param::new("slot", "100ms", "length of each slot in it");
 const MAX_SLOTS: usize = 2000;
@@ -59,7 +59,7 @@ fn sequential(architecture: Architecture, args: &Args) -> Result<Arc<dyn Attack>
             args.refuse("slot", format!("the span holds {slots} of them, and needs from {least} to {MAX_SLOTS}"))
         );
     }
-    neural(architecture, args, move |_| Ok(reading))
+    neural(architecture, USUAL, args, move |_| Ok(reading))
 }
 
 /// Cuts a sample into stretches: a packet opens one, and the first packet after its span opens the next. Each slot holds
