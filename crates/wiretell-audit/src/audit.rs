@@ -149,7 +149,9 @@ impl Run<'_> {
         let predictor = Predictor::fit(attack, observation, fold, seed, self.progress, |train: Train| {
             train.thinned(samples, seed).with_shuffled_labels(seed)
         })?;
-        self.control.extend(predictor.decide(observation, fold)?);
+        // A model of noise gives a class's look-alike samples one answer, so its luck comes class by class.
+        let by_class = |decision: Decision| Decision { group: decision.truth, ..decision };
+        self.control.extend(predictor.decide(observation, fold)?.into_iter().map(by_class));
         Ok(())
     }
 }

@@ -52,6 +52,11 @@ fn every_attack_learns_its_task_and_nothing_from_shuffled_labels() {
         // A network gives all of a device's windows one answer, so by luck it may name up to half of the six.
         let most = if dataset.task == Task::Devices { 0.55 } else { 0.42 };
         assert!(results.controls[0].accuracy.value < most, "{spec}: {:?}", results.controls[0]);
+        assert!(
+            results.controls[0].accuracy.groups == dataset.classes.len()
+                && !results.verdict.concat().contains("distrust"),
+            "{spec}"
+        );
     }
 }
 

@@ -73,7 +73,7 @@ impl Console {
                 let _ = write!(out, "{:18} ", time_left(seconds).unwrap_or_default());
             }
         };
-        let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {left}{wide_msg}")
+        let style = ProgressStyle::with_template("{bar:16} {pos}/{len} {left}{wide_msg}")
             .unwrap_or(ProgressStyle::default_bar());
         let bar = ProgressBar::no_length().with_style(style.with_key("left", left));
         Self { json, command: shareable_command(arguments), bar, steps_begun: AtomicU64::new(0), is_detailed }

@@ -71,9 +71,10 @@ impl Host for Workbench<'_> {
         let left = (now - pace.began).as_secs_f64() * (steps - step) as f64 / (step - pace.first_step) as f64;
         let validation = curve.last().and_then(|epoch| epoch.validation_accuracy);
         let parts = [
-            Some(format!("{}, epoch {}/{epochs}, loss {loss:.3}", locked(&self.task), epochs.min(curve.len() + 1))),
-            validation.map(|accuracy| format!("validation {}", percent(accuracy))),
+            Some(format!("{}, epoch {}/{epochs}", locked(&self.task), epochs.min(curve.len() + 1))),
             time_left(left),
+            Some(format!("loss {loss:.3}")),
+            validation.map(|accuracy| format!("validation {}", percent(accuracy))),
         ];
         let is_logged = now - pace.logged >= LOG_EVERY;
         if is_logged {
