@@ -1,5 +1,6 @@
 //! Features and attacks. A new attack is one file and one line in [`ATTACKS`].
 
+pub mod apps;
 pub mod devices;
 mod ensemble;
 mod neural;
@@ -16,7 +17,7 @@ use wiretell_core::{Attack, Error, Result};
 pub use self::sheet::FeatureSet;
 use self::sites::wang;
 
-/// Every attack. Each runs on any traffic task.
+/// Every attack. Those that read sizes and times run on any traffic task.
 pub const ATTACKS: &[Entry<Arc<dyn Attack>>] = &[
     ensemble::ENTRY,
     sites::knn::ENTRY,
@@ -31,6 +32,8 @@ pub const ATTACKS: &[Entry<Arc<dyn Attack>>] = &[
     devices::sequential::LSTM,
     devices::sequential::GRU,
     devices::sequential::MLP,
+    apps::bigram::ENTRY,
+    apps::tree::ENTRY,
 ];
 
 /// Every feature set.
@@ -48,6 +51,10 @@ pub const FEATURE_SETS: &[FeatureSet] = &[
     devices::features::FULL,
     devices::features::REPORT_32,
     devices::features::REPORT_24,
+    apps::features::FLOWS,
+    apps::features::FLOWS_IN_VIEW,
+    apps::features::STATISTICS,
+    apps::features::SERIES,
 ];
 
 /// Makes the attack that a SPEC names.

@@ -1,5 +1,5 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use wiretell_core::{Extractor, Observed, SizeUnit};
+use wiretell_core::{Extractor, Observed, Trace};
 
 /// Collects features. Names and values come from the same calls, so they cannot drift apart.
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Extractor for FeatureSet {
 
     fn columns(&self) -> Vec<String> {
         let mut sheet = Sheet { names: Some(Vec::new()), ..Sheet::default() };
-        (self.fill)(&Observed { packets: &[], unit: SizeUnit::Bytes, silence: 0.0 }, &mut sheet);
+        (self.fill)(&(&Trace::default()).into(), &mut sheet);
         sheet.names.unwrap_or_default()
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use rayon::prelude::*;
 use serde::Serialize;
 use wiretell_core::stats::ratio;
-use wiretell_core::{Packet, Recording, SizeUnit, UNMONITORED, natural_order};
+use wiretell_core::{Packet, Recording, SizeUnit, Trace, UNMONITORED, natural_order};
 
 use crate::verdict::{naming_note, percent, some_names, with_commas};
 
@@ -43,8 +43,10 @@ fn label(recording: &Recording) -> &str {
 }
 
 fn short_loads(recordings: &[Recording]) -> Option<String> {
-    let short: Vec<&Recording> =
-        recordings.iter().filter(|r| r.trace.span.is_none() && r.trace.packets.len() < SHORT).collect();
+    let short: Vec<&Recording> = recordings
+        .iter()
+        .filter(|r| r.trace.span.is_none() && r.trace.flow.is_none() && r.trace.packets.len() < SHORT)
+        .collect();
     let shortest = short.iter().map(|recording| recording.trace.packets.len()).min()?;
     let mut by_class: BTreeMap<&str, usize> = BTreeMap::new();
     short.iter().for_each(|recording| *by_class.entry(label(recording)).or_default() += 1);
@@ -59,8 +61,10 @@ fn short_loads(recordings: &[Recording]) -> Option<String> {
 }
 
 fn duplicates(recordings: &[Recording]) -> Option<String> {
-    let hashes: Vec<u64> =
-        recordings.par_iter().map(|recording| Packet::fingerprint(&recording.trace.packets)).collect();
+    // Short flows recur by themselves, so a flow repeats another only if it also does so at the same time.
+    let fingerprint =
+        |trace: &Trace| (Packet::fingerprint(&trace.packets), trace.flow.as_ref().map(|flow| (flow.ends, trace.start)));
+    let hashes: Vec<_> = recordings.par_iter().map(|recording| fingerprint(&recording.trace)).collect();
     let mut first = HashMap::new();
     let with_packets = recordings.iter().zip(hashes).filter(|(recording, _)| !recording.trace.packets.is_empty());
     let pairs: Vec<(&Recording, &Recording)> = with_packets

@@ -1,6 +1,8 @@
 //! The audit: split, defend, cut into samples, attack, score.
 
 mod audit;
+mod controls;
+mod data;
 pub mod demo;
 mod example;
 mod explain;
@@ -10,6 +12,7 @@ mod listen;
 mod open_world;
 mod plan;
 mod predictor;
+mod prior;
 pub mod reproduce;
 pub mod results;
 mod score;
@@ -19,6 +22,6 @@ pub mod task;
 mod verdict;
 
 pub use self::audit::audit;
-pub use self::plan::{Named, Plan, Progress, defended, defense_named};
+pub use self::plan::{Named, Plan, Progress, Trial, defended, defense_named};
 pub use self::sweep::{SWEEP_LENGTHS, sweep_windows};
 pub use self::verdict::{percent, with_commas};

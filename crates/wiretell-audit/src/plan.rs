@@ -3,16 +3,26 @@
 use std::sync::Arc;
 
 use wiretell_core::{
-    Attack, Dataset, Defense, Direction, Error, Fold, Host, Observation, Result, Seed, Silent, SplitRule, Task,
+    Attack, Dataset, Defense, Direction, Error, Fold, Host, Observation, Result, Seed, Silent, SplitRule, Task, View,
 };
 use wiretell_defense::NONE;
 
-/// An attack or a defense, with the SPEC that results call it by.
+/// A defense, with the SPEC that results call it by.
 pub struct Named<T: ?Sized> {
     /// The SPEC as given.
     pub spec: String,
     /// The thing itself.
     pub value: Arc<T>,
+}
+
+/// An attack on one view.
+pub struct Trial {
+    /// The attack's SPEC, as given.
+    pub spec: String,
+    /// The attack.
+    pub attack: Arc<dyn Attack>,
+    /// What it is shown.
+    pub view: View,
 }
 
 /// Hears how far a long job has come.
@@ -29,7 +39,7 @@ impl Progress for Silent {}
 /// The attacks, defenses and split of an audit. No defense at all always runs too.
 pub struct Plan {
     /// At least one attack.
-    pub attacks: Vec<Named<dyn Attack>>,
+    pub attacks: Vec<Trial>,
     /// The defenses.
     pub defenses: Vec<Named<dyn Defense>>,
     /// The split and its SPEC. Without one, the audit splits by time and also quotes shuffled groups.
@@ -49,25 +59,65 @@ pub fn defense_named(spec: &str, seen: Option<Direction>) -> Result<Option<Named
     Ok(wiretell_defense::parse(spec)?.map(|defense| Named { spec: spec.to_owned(), value: narrowed(defense) }))
 }
 
+fn distinct<T: Clone + PartialEq>(all: &[T]) -> Vec<T> {
+    (0..all.len()).filter(|&index| !all[..index].contains(&all[index])).map(|index| all[index].clone()).collect()
+}
+
+/// Each attack on each of the views that it can read, or on its usual one. Without attacks, the task's own.
+fn trials(task: Task, attacks: &[String], views: &[View]) -> Result<Vec<Trial>> {
+    let defaults: &[&str] = if task == Task::Sites { &["ensemble", "knn", "kfp", "cumul"] } else { &["forest"] };
+    let trial = |spec: &str, view| Ok(Trial { spec: spec.to_owned(), attack: wiretell_attack::parse(spec)?, view });
+    if task == Task::Apps && attacks.is_empty() {
+        let fast = |&view: &View| trial(if view.has_sizes() { "forest" } else { "bigram" }, view);
+        return if views.is_empty() { &View::EVERY } else { views }.iter().map(fast).collect();
+    }
+    let mut trials = Vec::new();
+    for spec in if attacks.is_empty() { defaults.to_vec() } else { attacks.iter().map(String::as_str).collect() } {
+        let own = wiretell_attack::parse(spec)?.views();
+        let mut shown =
+            if views.is_empty() { &own[..1] } else { views }.iter().filter(|view| own.contains(view)).peekable();
+        if shown.peek().is_none() {
+            let names: Vec<&str> = own.iter().map(|view| view.name()).collect();
+            return Err(Error::Usage(format!("{spec} reads none of these views; it reads {}", names.join(", "))));
+        }
+        trials.extend(shown.map(|&view| trial(spec, view)).collect::<Result<Vec<_>>>()?);
+    }
+    let unread = views.iter().find(|&&view| trials.iter().all(|trial| trial.view != view));
+    match (trials.iter().find(|trial| task != Task::Apps && trial.view != View::Sizes), unread) {
+        (Some(Trial { spec, view, .. }), _) => {
+            Err(Error::Usage(format!("{spec} would read the view {}, which only the task apps has", view.name())))
+        }
+        (_, Some(view)) => {
+            Err(Error::Usage(format!("--view {}: none of these attacks reads it; forest reads all", view.name())))
+        }
+        _ => Ok(trials),
+    }
+}
+
 impl Plan {
     /// Reads SPECs. Empty lists mean the task's defaults.
     pub fn new(task: Task, attacks: &[String], defenses: &[String], seen: Option<Direction>) -> Result<Self> {
-        let (default_attacks, default_defenses): (&[&str], &[&str]) = match task {
-            Task::Sites => (&["ensemble", "knn", "kfp", "cumul"], &["front", "tamaraw"]),
-            Task::Devices => (&["forest"], &["constant-rate", "pad", "ilp"]),
+        Self::with_views(task, attacks, &[], defenses, seen)
+    }
+
+    /// As [`Self::new`], with the attacks on some views.
+    pub fn with_views(
+        task: Task,
+        attacks: &[String],
+        views: &[View],
+        defenses: &[String],
+        seen: Option<Direction>,
+    ) -> Result<Self> {
+        let defaults: &[&str] = match task {
+            Task::Sites => &["front", "tamaraw"],
+            Task::Devices => &["constant-rate", "pad", "ilp"],
+            Task::Apps => &["pad"],
         };
-        let distinct = |given: &[String], defaults: &[&str]| {
-            let all: Vec<String> =
-                if given.is_empty() { defaults.iter().map(|spec| spec.to_string()).collect() } else { given.to_vec() };
-            (0..all.len())
-                .filter(|&index| !all[..index].contains(&all[index]))
-                .map(|index| all[index].clone())
-                .collect::<Vec<_>>()
-        };
-        let attack = |spec: String| Ok(Named { value: wiretell_attack::parse(&spec)?, spec });
+        let defenses =
+            if defenses.is_empty() { defaults.to_vec() } else { defenses.iter().map(String::as_str).collect() };
         Ok(Self {
-            attacks: distinct(attacks, default_attacks).into_iter().map(attack).collect::<Result<_>>()?,
-            defenses: distinct(defenses, default_defenses)
+            attacks: trials(task, &distinct(attacks), &distinct(views))?,
+            defenses: distinct(&defenses)
                 .iter()
                 .filter_map(|spec| defense_named(spec, seen).transpose())
                 .collect::<Result<_>>()?,
@@ -88,8 +138,8 @@ impl Plan {
     }
 
     /// The attack that the controls run: the first, unless that would train a network where another attack will do.
-    pub(crate) fn control_attack(&self) -> &Named<dyn Attack> {
-        self.attacks.iter().find(|attack| !attack.value.is_deep()).unwrap_or(&self.attacks[0])
+    pub(crate) fn control_attack(&self) -> &Trial {
+        self.attacks.iter().find(|trial| !trial.attack.is_deep()).unwrap_or(&self.attacks[0])
     }
 
     /// No defense, then each defense, with its SPEC.

@@ -1,7 +1,7 @@
 //! What an audit found. This is `results.json`; shares run from 0 to 1, and what is undefined is `null`.
 
 use serde::{Deserialize, Serialize};
-use wiretell_core::{Epoch, Intake, Seconds, Task};
+use wiretell_core::{Epoch, Intake, Seconds, Task, View};
 pub use wiretell_defense::{Cost, Delay};
 
 /// The format of [`Results`].
@@ -190,7 +190,7 @@ pub struct Outcome {
     /// What it trained on.
     pub attacker: Attacker,
     /// What it saw.
-    pub view: String,
+    pub view: View,
     /// How it did.
     #[serde(flatten)]
     pub score: Score,
@@ -228,6 +228,9 @@ pub struct DefenseVerdict {
     pub strongest: usize,
     /// That attack's scores when whole groups are shuffled, which takes drift away.
     pub shuffled_groups: Option<Score>,
+    /// For flows, that attack's scores when they are split at random, whatever their capture.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub random_flows: Option<Score>,
     /// Whether it faced no deep attack.
     pub provisional: bool,
     /// Whether its queue never drains on some trace.
@@ -238,17 +241,42 @@ pub struct DefenseVerdict {
     pub example: Option<Example>,
 }
 
-/// A run that should find nothing.
+/// A run that shows where a score comes from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Control {
     /// What was done to the data.
     pub name: String,
-    /// The attack's SPEC.
+    /// The attack's SPEC, or `lookup` where no traffic is looked at.
     pub attack: String,
+    /// What that attack saw.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view: Option<View>,
     /// Its accuracy.
     pub accuracy: Estimate,
-    /// What it should not beat.
+    /// What a blind guess scores.
     pub largest_class: f64,
+    /// For random ciphertext, whether the same model surely did better on the real one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub falls: Option<bool>,
+}
+
+/// What a set of flows is made of, as shares of them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FlowFacts {
+    /// TLS, QUIC, DTLS, SSH or WireGuard.
+    pub encrypted: f64,
+    /// Clear text.
+    pub clear: f64,
+    /// Payload that could be either.
+    pub unrecognised: f64,
+    /// No payload.
+    pub empty: f64,
+    /// Chatter that any host makes.
+    pub background: f64,
+    /// With a visible host name.
+    pub named: f64,
+    /// Of the test flows, those with the same payload as a training flow.
+    pub duplicates_across_split: f64,
 }
 
 /// One class of the data set.
@@ -282,6 +310,9 @@ pub struct Data {
     pub window_seconds: Option<Seconds>,
     /// The classes.
     pub classes: Vec<Class>,
+    /// For flows, what they are made of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flows: Option<FlowFacts>,
 }
 
 /// Accuracy at one window length.
@@ -338,10 +369,16 @@ impl Results {
 
     /// The strongest unaware attacker against a defense.
     pub fn strongest_unaware(&self, defense: &DefenseVerdict) -> Option<&Outcome> {
-        let unaware = self
-            .results
-            .iter()
-            .filter(|outcome| outcome.defense == defense.defense && outcome.attacker == Attacker::Unaware);
-        unaware.max_by(|a, b| a.score.strength().value.total_cmp(&b.score.strength().value))
+        self.strongest_where(defense, |outcome| outcome.attacker == Attacker::Unaware)
+    }
+
+    /// The strongest retrained attacker against a defense, in one view.
+    pub fn strongest_in(&self, defense: &DefenseVerdict, view: View) -> Option<&Outcome> {
+        self.strongest_where(defense, |outcome| outcome.attacker == Attacker::Retrained && outcome.view == view)
+    }
+
+    fn strongest_where(&self, defense: &DefenseVerdict, counts: impl Fn(&Outcome) -> bool) -> Option<&Outcome> {
+        let own = self.results.iter().filter(|outcome| outcome.defense == defense.defense && counts(outcome));
+        own.max_by(|a, b| a.score.strength().value.total_cmp(&b.score.strength().value))
     }
 }

@@ -4,16 +4,19 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use wiretell_core::{
-    Attack, Dataset, Defense, Device, Direction, Error, Fold, Host, Observation, Observed, Packet, Result, Seconds,
-    Seed, SizeUnit, Task, Timestamp, load_state, save_state,
+    Dataset, Defense, Device, Direction, Error, FlowRule, Fold, Host, Observation, Observed, Packet, Result, Seconds,
+    Seed, SizeUnit, Task, Timestamp, View, load_state, save_state,
 };
 
-use crate::plan::{Named, defended};
+use crate::plan::{Named, Trial, defended};
 
 /// Guesses given for each sample.
 const GUESSES: usize = 5;
 /// Shorter samples, such as heartbeats, recur by themselves, so a match says nothing.
 const DISTINCTIVE_PACKETS: usize = 8;
+
+/// The answer where no label is likely enough.
+pub const UNKNOWN_LABEL: &str = "unknown";
 
 /// The body of a model file.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -34,6 +37,12 @@ pub struct StoredModel {
     pub direction: Option<Direction>,
     /// What the sizes of its traces counted.
     pub unit: SizeUnit,
+    /// What it is shown.
+    #[serde(default)]
+    pub view: View,
+    /// For flows, how packets became them.
+    #[serde(default)]
+    pub flows: Option<FlowRule>,
     /// Hashes of the undefended training samples.
     fingerprints: Vec<u64>,
     /// When the training traces were captured, and their class.
@@ -64,7 +73,7 @@ pub struct Guess {
 /// What a model says of a window or a whole trace.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Prediction {
-    /// The likeliest label.
+    /// The likeliest label, or [`UNKNOWN_LABEL`].
     pub label: String,
     /// The likeliest five.
     pub top: Vec<Guess>,
@@ -87,6 +96,9 @@ pub struct WindowPrediction {
 pub struct TracePrediction {
     /// Its name.
     pub name: String,
+    /// For a flow, its client and its server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ends: Option<[std::net::SocketAddr; 2]>,
     /// What the model says of it all: for windows, from their mean probabilities.
     #[serde(flatten)]
     pub prediction: Prediction,
@@ -96,6 +108,9 @@ pub struct TracePrediction {
 
 /// The hash of each sample that would not recur by chance.
 fn fingerprints(dataset: &Dataset) -> Result<Vec<Option<u64>>> {
+    if dataset.task == Task::Apps {
+        return Ok(dataset.recordings.iter().map(|flow| flow.trace.identities().next()).collect());
+    }
     let is_distinctive = |sample: &Observed| dataset.window.is_none() || sample.packets.len() >= DISTINCTIVE_PACKETS;
     Observation::undefended(dataset)
         .all_samples()
@@ -110,7 +125,7 @@ impl StoredModel {
     /// Trains on all of a data set.
     pub fn train(
         dataset: &Dataset,
-        attack: &Named<dyn Attack>,
+        trial: &Trial,
         defense: Option<&Named<dyn Defense>>,
         direction: Option<Direction>,
         seed: Seed,
@@ -118,7 +133,7 @@ impl StoredModel {
     ) -> Result<Self> {
         let fold = Fold::all_training(dataset);
         let (observation, _) = defended(dataset, defense, &fold, seed)?;
-        let model = attack.value.fit(&fold.train(&observation), seed.derive("attack"), host)?;
+        let model = trial.attack.fit(&fold.train(&observation.viewed(trial.view)), seed.derive("attack"), host)?;
         let period = |recording: usize| {
             let (trace, sample) =
                 (&dataset.recordings[recording].trace, &dataset.samples[dataset.samples_of(recording).start]);
@@ -127,12 +142,14 @@ impl StoredModel {
         Ok(Self {
             version: env!("CARGO_PKG_VERSION").into(),
             task: dataset.task,
-            attack: attack.spec.clone(),
+            attack: trial.spec.clone(),
             defense: defense.map(|defense| defense.spec.clone()),
             classes: dataset.classes.clone(),
             window: dataset.window,
             direction,
             unit: unit_of(dataset),
+            view: trial.view,
+            flows: None,
             fingerprints: fingerprints(dataset)?.into_iter().flatten().collect(),
             periods: (0..dataset.recordings.len()).filter_map(period).collect(),
             state: model.save()?,
@@ -149,11 +166,13 @@ impl StoredModel {
         load_state(bytes)
     }
 
-    /// Classifies each trace that has traffic, behind `defense` if there is one.
+    /// Classifies each trace that has traffic, behind `defense` if there is one. An answer that is less likely than
+    /// `unknown_below` is [`UNKNOWN_LABEL`].
     pub fn predict(
         &self,
         dataset: &Dataset,
         defense: Option<&Named<dyn Defense>>,
+        unknown_below: f32,
         seed: Seed,
         device: Device,
     ) -> Result<Vec<TracePrediction>> {
@@ -168,8 +187,9 @@ impl StoredModel {
         let fold = Fold::all_training(dataset);
         let (observation, _) = defended(dataset, defense, &fold, seed)?;
         let asked = fold.scored(dataset, wiretell_core::Side::Train);
-        let scores = model.predict(&observation.samples(asked.clone()))?;
+        let scores = model.predict(&observation.viewed(self.view).samples(asked.clone()))?;
         let (known, hashes): (HashSet<u64>, _) = (self.fingerprints.iter().copied().collect(), fingerprints(dataset)?);
+        let periods = self.periods_by_class();
         let answered: Vec<(usize, Vec<f32>)> = asked.into_iter().zip(scores).collect();
         let of_trace = |answered: &[(usize, Vec<f32>)]| {
             let mean =
@@ -180,17 +200,28 @@ impl StoredModel {
                 let sample = &dataset.samples[*index];
                 let middle = dataset.start(sample).map(|start| start.plus(dataset.window.unwrap_or(0.0) / 2.0));
                 let during = |time| {
-                    self.periods.iter().any(|(from, to, class)| (*from..=*to).contains(&time) && likely.contains(class))
+                    let latest = |own: &[(Timestamp, Timestamp)]| {
+                        own[..own.partition_point(|period| period.0 <= time)].last().copied()
+                    };
+                    likely.iter().filter_map(|&class| latest(&periods[class])).any(|period| time <= period.1)
                 };
                 let copy = hashes[*index].is_some_and(|hash| known.contains(&hash)).then_some(Seen::Copy);
                 let seen = copy.or(middle.is_some_and(during).then_some(Seen::SamePeriod));
-                WindowPrediction { start_seconds: dataset.offset(sample), prediction: self.prediction(scores, seen) }
+                WindowPrediction {
+                    start_seconds: dataset.offset(sample),
+                    prediction: self.prediction(scores, seen, unknown_below),
+                }
             };
             let windows: Vec<WindowPrediction> = answered.iter().map(of_window).collect();
+            let recording = &dataset.recordings[dataset.samples[answered[0].0].recording];
             TracePrediction {
-                name: dataset.recordings[dataset.samples[answered[0].0].recording].name.clone(),
-                prediction: self
-                    .prediction(&means, windows.iter().filter_map(|window| window.prediction.in_training).max()),
+                name: recording.name.clone(),
+                ends: recording.trace.flow.as_ref().map(|flow| flow.ends),
+                prediction: self.prediction(
+                    &means,
+                    windows.iter().filter_map(|window| window.prediction.in_training).max(),
+                    unknown_below,
+                ),
                 windows: if dataset.window.is_some() { windows } else { Vec::new() },
             }
         };
@@ -200,10 +231,22 @@ impl StoredModel {
             .collect())
     }
 
-    fn prediction(&self, scores: &[f32], in_training: Option<Seen>) -> Prediction {
+    /// For each class, the start of each training trace in order, and the latest end of any up to it.
+    fn periods_by_class(&self) -> Vec<Vec<(Timestamp, Timestamp)>> {
+        let (mut all, mut by_class) = (self.periods.clone(), vec![Vec::new(); self.classes.len()]);
+        all.sort_unstable();
+        for (from, to, class) in all {
+            let Some(own): Option<&mut Vec<(Timestamp, Timestamp)>> = by_class.get_mut(class) else { continue };
+            own.push((from, own.last().map_or(to, |last| last.1.max(to))));
+        }
+        by_class
+    }
+
+    fn prediction(&self, scores: &[f32], in_training: Option<Seen>, unknown_below: f32) -> Prediction {
         let guess = |class: usize| Guess { label: self.classes[class].clone(), confidence: scores[class] };
         let top: Vec<Guess> = ranked(scores).into_iter().take(GUESSES).map(guess).collect();
-        Prediction { label: top[0].label.clone(), top, in_training }
+        let label = if top[0].confidence < unknown_below { UNKNOWN_LABEL } else { &top[0].label };
+        Prediction { label: label.to_owned(), top, in_training }
     }
 }
 

@@ -29,10 +29,14 @@ pub fn sweep_windows(
             let mut decisions = Vec::new();
             for fold in &split.folds {
                 let (observation, _) = defended(&dataset, defense, fold, plan.seed)?;
-                let predictor =
-                    Predictor::fit(plan.attacks[0].value.as_ref(), &observation, fold, plan.seed, progress, |train| {
-                        train
-                    })?;
+                let predictor = Predictor::fit(
+                    plan.attacks[0].attack.as_ref(),
+                    &observation,
+                    fold,
+                    plan.seed,
+                    progress,
+                    |train| train,
+                )?;
                 decisions.extend(predictor.decide(&observation, fold)?);
             }
             let score = score(&decisions, Answers::of(&dataset));

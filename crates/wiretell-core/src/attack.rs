@@ -1,9 +1,10 @@
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Device, Epoch, Error, Host, Observed, Result, Samples, Seed, Train};
+use crate::{Device, Epoch, Error, Host, Observed, Result, Samples, Seed, Train, View};
 
 /// The features of one sample. NaN stands for an absent value.
 pub type Row = Arc<[f32]>;
@@ -35,6 +36,27 @@ pub trait Attack: Send + Sync {
     fn is_deep(&self) -> bool {
         false
     }
+
+    /// The views that it can read, its usual one first.
+    fn views(&self) -> &'static [View] {
+        &[View::Sizes]
+    }
+
+    /// What it learnt from before it was given any training side.
+    fn prior(&self, _host: &dyn Host) -> Result<Prior> {
+        Ok(Prior::Nothing)
+    }
+}
+
+/// The traffic that an attack brings knowledge of.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Prior {
+    /// It starts afresh.
+    Nothing,
+    /// The flows with a packet of one of these [identities](crate::Payload::identity).
+    Flows(HashSet<u64>),
+    /// Some that it kept no record of.
+    Unrecorded,
 }
 
 /// What an attack learnt.

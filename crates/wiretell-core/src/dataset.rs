@@ -16,6 +16,8 @@ pub enum Task {
     Sites,
     /// Which devices are in this home, and what are they doing?
     Devices,
+    /// Which application made this flow?
+    Apps,
 }
 
 impl Task {
@@ -24,6 +26,7 @@ impl Task {
         match self {
             Self::Sites => "sites",
             Self::Devices => "devices",
+            Self::Apps => "apps",
         }
     }
 }

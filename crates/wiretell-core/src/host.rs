@@ -36,6 +36,8 @@ pub struct Status<'a> {
     pub epochs: usize,
     /// The mean loss of this epoch so far.
     pub loss: f64,
+    /// Whether it learns without labels.
+    pub is_pretraining: bool,
     /// The epochs that are over.
     pub curve: &'a [Epoch],
 }
@@ -45,6 +47,11 @@ pub trait Host: Sync {
     /// Where networks run.
     fn device(&self) -> Device {
         Device::Cpu
+    }
+
+    /// The pre-trained encoder at a path that a SPEC names, in the form that `wiretell_nn::Encoder` saves.
+    fn encoder(&self, path: &str) -> crate::Result<Vec<u8>> {
+        Err(crate::Error::Usage(format!("{path}: this program opens no encoder files")))
     }
 
     /// Hears of each batch.

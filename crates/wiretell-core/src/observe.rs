@@ -1,5 +1,6 @@
 //! Cuts defended traces into the samples that attackers see.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -7,34 +8,43 @@ use rayon::prelude::*;
 
 use crate::defense::MAX_SAMPLE_PACKETS;
 use crate::units::nanos;
+use crate::view::{Repacker, scramble};
 use crate::{
-    Dataset, Defense, Extractor, Output, Overflow, Packet, Result, Row, Samples, Seconds, Seed, Sink, SizeUnit, Trace,
-    Windows, shape,
+    Conversation, Dataset, Defense, Extractor, Output, Overflow, Packet, Result, Row, Samples, Seconds, Seed, Shown,
+    Sink, SizeUnit, Trace, View, Windows, shape,
 };
 
-/// All that an attacker sees of one sample: sizes and times, and no clock.
+/// All that an attacker sees of one sample. There is no clock in it.
 #[derive(Debug, Clone, Copy)]
 pub struct Observed<'a> {
-    /// Packets, timed from the start of the sample.
+    /// Packets, timed from the start of the sample; none in a view without sizes.
     pub packets: &'a [Packet],
     /// What the sizes counted at the source.
     pub unit: SizeUnit,
     /// For a window, how long the link had been silent when it opened.
     pub silence: Seconds,
+    /// For a flow, what else the view lets through.
+    pub shown: &'a Shown<'a>,
 }
 
 impl<'a> From<&'a Trace> for Observed<'a> {
     fn from(trace: &'a Trace) -> Self {
-        Self { packets: &trace.packets, unit: trace.unit, silence: 0.0 }
+        Self { packets: &trace.packets, unit: trace.unit, silence: 0.0, shown: Shown::NOTHING }
     }
 }
 
-/// A data set as seen through one defense. Defended traces are made anew when needed and never kept.
+/// A view, and whether ciphertext is swapped for random bytes.
+type Lens = (View, bool);
+type FeatureCache = Mutex<HashMap<(&'static str, Lens), Arc<[Row]>>>;
+
+/// A data set as seen through one defense and one view. Defended traces are made anew when needed and never kept.
+#[derive(Clone)]
 pub struct Observation<'a> {
     dataset: &'a Dataset,
     defense: Option<Arc<dyn Defense>>,
-    seeds: Vec<Seed>,
-    features: Mutex<HashMap<&'static str, Arc<[Row]>>>,
+    seeds: Arc<[Seed]>,
+    lens: Lens,
+    features: Arc<FeatureCache>,
 }
 
 impl<'a> Observation<'a> {
@@ -49,7 +59,7 @@ impl<'a> Observation<'a> {
             *place += 1;
             seed.derive("defense").derive(label).nth(*place)
         });
-        Self { dataset, defense, seeds: seeds.collect(), features: Mutex::default() }
+        Self { dataset, defense, seeds: seeds.collect(), lens: Lens::default(), features: Arc::default() }
     }
 
     /// The data set as it is.
@@ -57,15 +67,30 @@ impl<'a> Observation<'a> {
         Self::new(dataset, None, Seed(0))
     }
 
+    /// The same traffic in another view than sizes and times.
+    pub fn viewed(&self, view: View) -> Self {
+        Self { lens: (view, self.lens.1), ..self.clone() }
+    }
+
+    /// The same traffic with its ciphertext swapped for random bytes of the same length.
+    pub fn scrambled(&self) -> Self {
+        Self { lens: (self.lens.0, true), ..self.clone() }
+    }
+
     /// The same data set under another defense, or none.
     pub(crate) fn behind(&self, defense: Option<Arc<dyn Defense>>) -> Self {
-        Self { dataset: self.dataset, defense, seeds: self.seeds.clone(), features: Mutex::default() }
+        Self { defense, features: Arc::default(), ..self.clone() }
     }
 
     /// The same data set and defense, with the defense's dice thrown anew.
     pub(crate) fn redrawn(&self, draw: usize) -> Self {
         let seeds = self.seeds.iter().map(|seed| seed.derive("redraw").nth(draw)).collect();
-        Self { dataset: self.dataset, defense: self.defense.clone(), seeds, features: Mutex::default() }
+        Self { seeds, features: Arc::default(), ..self.clone() }
+    }
+
+    /// What attackers are shown.
+    pub fn view(&self) -> View {
+        self.lens.0
     }
 
     /// The data set itself.
@@ -99,13 +124,16 @@ impl<'a> Observation<'a> {
     pub fn visit(&self, recording: usize, visit: &mut dyn FnMut(usize, &Observed)) -> Result<()> {
         let trace = &self.dataset.recordings[recording].trace;
         let samples = self.dataset.samples_of(recording);
+        if let Some(flow) = trace.flow.as_deref().filter(|_| self.lens.0 != View::Sizes) {
+            return self.show_flow(recording, flow, |observed| samples.for_each(|index| visit(index, observed)));
+        }
         if self.defense.is_none() && self.dataset.window.is_none() {
             samples.for_each(|index| visit(index, &trace.into()));
             return Ok(());
         }
         let windows = self.dataset.window.map(|length| Windows::new(trace, length));
         let (length, aligned) = windows.map(|windows| (windows.length, windows.aligned(trace, samples.len()))).unzip();
-        let mut cutter = Cutter { length, unit: trace.unit, opened: 0, last_seen: 0, silence: 0, packets: Vec::new() };
+        let mut cutter = Cutter::new(length, trace.unit);
         // The window before the first only warms the defense up.
         let mut left = length.map(|_| None).into_iter().chain(samples.map(Some)).peekable();
         let mut close = |cutter: &mut Cutter, index: Option<usize>| {
@@ -122,9 +150,32 @@ impl<'a> Observation<'a> {
         Ok(())
     }
 
+    /// Names, the handshake and the ends are read by parsing, so no change of sizes and times hides them.
+    fn show_flow(&self, recording: usize, flow: &Conversation, visit: impl FnOnce(&Observed)) -> Result<()> {
+        let (trace, (view, is_scrambled)) = (&self.dataset.recordings[recording].trace, self.lens);
+        let (mut cutter, mut payloads) = (Cutter::new(None, trace.unit), Cow::from(&flow.payloads));
+        let rng = |purpose| self.seeds[recording].derive(purpose).rng();
+        if view.has_ciphertext() {
+            let mut repacker = self.defense.is_some().then(|| Repacker::new(trace, flow, rng("filler")));
+            self.run(recording, trace, &mut |output| {
+                repacker.iter_mut().for_each(|repacker| repacker.take(output));
+                match output {
+                    Output::Sent { packet, .. } if view.has_sizes() => cutter.add(packet),
+                    _ => Ok(()),
+                }
+            })?;
+            payloads = repacker.map_or(payloads, |repacker| repacker.sent.into());
+        }
+        if is_scrambled {
+            scramble(payloads.to_mut(), &mut rng("scramble"));
+        }
+        cutter.close(|sizes| visit(&Observed { shown: &Shown::new(flow, &payloads, view), ..*sizes }));
+        Ok(())
+    }
+
     pub(crate) fn all_features(&self, extractor: &dyn Extractor) -> Result<Arc<[Row]>> {
         let cache = || self.features.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(rows) = cache().get(extractor.name()) {
+        if let Some(rows) = cache().get(&(extractor.name(), self.lens)) {
             return Ok(rows.clone());
         }
         // No model is asked about a window that is both idle and silent, and most windows of most devices are.
@@ -148,7 +199,7 @@ impl<'a> Observation<'a> {
         };
         let rows = (0..self.dataset.recordings.len()).into_par_iter().map(rows_of).collect::<Result<Vec<_>>>()?;
         let rows: Arc<[Row]> = rows.into_iter().flatten().collect();
-        cache().insert(extractor.name(), rows.clone());
+        cache().insert((extractor.name(), self.lens), rows.clone());
         Ok(rows)
     }
 }
@@ -164,6 +215,10 @@ struct Cutter {
 }
 
 impl Cutter {
+    fn new(length: Option<i64>, unit: SizeUnit) -> Self {
+        Self { length, unit, opened: 0, last_seen: 0, silence: 0, packets: Vec::new() }
+    }
+
     fn is_past(&self, packet: &Packet) -> bool {
         self.length.is_some_and(|length| nanos(packet.time) - self.opened >= length)
     }
@@ -184,7 +239,12 @@ impl Cutter {
         if let (None, Some(&Packet { time: first, .. })) = (self.length, self.packets.first()) {
             self.packets.iter_mut().for_each(|packet| packet.time -= first);
         }
-        visit(&Observed { packets: &self.packets, unit: self.unit, silence: self.silence as f64 / 1e9 });
+        visit(&Observed {
+            packets: &self.packets,
+            unit: self.unit,
+            silence: self.silence as f64 / 1e9,
+            shown: Shown::NOTHING,
+        });
         self.packets.clear();
         self.opened += self.length.unwrap_or(0);
         self.silence = self.opened - self.last_seen;

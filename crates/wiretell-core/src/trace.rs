@@ -1,8 +1,10 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::units::nanos;
-use crate::{Seconds, Timestamp};
+use crate::{Conversation, Seconds, Timestamp};
 
 /// The size of a Tor cell. Traces that only count cells get this size, so costs are always in bytes.
 pub const CELL_BYTES: u32 = 512;
@@ -130,12 +132,20 @@ pub struct Trace {
     pub span: Option<Seconds>,
     /// What its sizes counted at the source.
     pub unit: SizeUnit,
+    /// For a flow, its ends and its first payloads.
+    pub flow: Option<Arc<Conversation>>,
 }
 
 impl Trace {
     /// The time of the last packet.
     pub fn duration(&self) -> Seconds {
         self.packets.last().map_or(0.0, |packet| packet.time)
+    }
+
+    /// The [identity](crate::Payload::identity) of each packet whose payload was kept.
+    pub fn identities(&self) -> impl Iterator<Item = u64> {
+        let (start, payloads) = (self.start.unwrap_or(Timestamp(0)), self.flow.iter().flat_map(|flow| &flow.payloads));
+        payloads.map(move |payload| payload.identity(start.plus(self.packets[payload.packet].time)))
     }
 
     /// Builds a trace from words such as `0.5:+100 0.7:-1500`, for tests and examples. Other words are left out.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use rand::seq::SliceRandom;
 
 use crate::split::{Stratum, strata};
-use crate::{Defense, Observation, Samples, Seed};
+use crate::{Defense, Observation, Samples, Seed, Task, View};
 
 /// The training side of a split, with its labels. Only a [`Fold`](crate::Fold) makes one, so whatever learns from a
 /// `Train` cannot learn from test data.
@@ -41,6 +41,16 @@ impl<'a> Train<'a> {
     /// Whether the traces hold directions alone.
     pub fn is_untimed(&self) -> bool {
         self.samples.observation.dataset().is_untimed()
+    }
+
+    /// What the observer asks.
+    pub fn task(&self) -> Task {
+        self.samples.observation.dataset().task
+    }
+
+    /// What the attacker is shown.
+    pub fn view(&self) -> View {
+        self.samples.observation.view()
     }
 
     /// How many samples each class has.

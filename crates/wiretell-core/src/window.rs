@@ -35,6 +35,6 @@ impl Windows {
         let moved =
             |packet: &Packet| Packet { time: (nanos(packet.time) - self.lead + self.length) as f64 / 1e9, ..*packet };
         let span = Some((self.length * (count as i64 + 1)) as f64 / 1e9);
-        Trace { packets: trace.packets.iter().map(moved).collect(), start: None, span, unit: trace.unit }
+        Trace { packets: trace.packets.iter().map(moved).collect(), span, unit: trace.unit, ..Trace::default() }
     }
 }

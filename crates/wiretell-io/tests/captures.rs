@@ -77,7 +77,7 @@ fn a_header_quoted_in_an_icmp_error_is_not_the_packets_own() {
 
 fn flows(capture: &[u8]) -> Vec<Flow> {
     let (mut table, mut flows) = (FlowTable::new(Timeouts { idle: 120.0, active: 1800.0 }), Vec::new());
-    packets(capture).0.iter().for_each(|packet| table.add(packet, |flow| flows.push(flow.clone())));
+    packets(capture).0.iter().for_each(|packet| _ = table.add(packet, |flow| flows.push(flow)));
     [flows, table.finish()].concat()
 }
 

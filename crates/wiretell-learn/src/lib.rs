@@ -3,6 +3,7 @@
 mod blend;
 mod columns;
 mod forest;
+mod linear;
 pub mod neighbours;
 mod ridge;
 mod svm;
@@ -10,4 +11,5 @@ mod vector;
 
 pub use self::blend::{Blend, BlendParams};
 pub use self::forest::{Forest, ForestParams, LeafIndex};
+pub use self::linear::{Linear, LinearParams};
 pub use self::svm::{Svm, SvmParams};

@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 use serde::Serialize;
 use wiretell_audit::reproduce::Reproduction;
 use wiretell_audit::results::{Outcome, Results};
-use wiretell_core::Intake;
+use wiretell_core::{Intake, Task};
 
 use crate::{Plot, Table, plot, printable, tables};
 
@@ -99,13 +99,21 @@ pub fn audit_page(results: &Results) -> Page {
         Block::Text(format!("wiretell {}. {}", results.version, tables::data_line(results))),
         Block::Text(tables::packets_line(&results.data.intake, results.data.packets_used)),
     ];
-    let limits = "Attackers saw sizes, times and directions, and TCP or UDP where no tunnel hides it. Defenses are replayed open loop: \
-                  real endpoints would react to delay, and a full link would delay real packets behind dummies.";
+    let seen = match results.task {
+        Task::Apps => {
+            "Each attacker saw its own view alone. Padding and dummies carry random bytes, and no defense hides names or addresses."
+        }
+        _ => "Attackers saw sizes, times and directions, and TCP or UDP where no tunnel hides it.",
+    };
+    let limits = format!(
+        "{seen} Defenses are replayed open loop: real endpoints would react to delay, and a full link would delay real packets behind dummies."
+    );
     let mut sections = vec![
         (
             "Verdict",
             summary.cloned().map(Block::Lead).into_iter().chain(details.iter().cloned().map(Block::Text)).collect(),
         ),
+        ("What each view gives", plot::views(results).map(Block::Plot).chain(table(tables::splits(results))).collect()),
         ("Cost against leakage", plot_and_table(Some(plot::cost_against_leakage(results)), tables::costs(results))),
         ("Scores", scores.into_iter().chain(tables::control_lines(results).map(Block::Aside)).collect()),
         ("Listening longer", plot_and_table(plot::listening(results), tables::listening(results))),
@@ -124,10 +132,7 @@ pub fn audit_page(results: &Results) -> Page {
         ),
         (
             "How it was run",
-            how.into_iter()
-                .chain(intake(&results.data.intake))
-                .chain([Block::Aside(limits.into())])
-                .collect::<Vec<_>>(),
+            how.into_iter().chain(intake(&results.data.intake)).chain([Block::Aside(limits)]).collect::<Vec<_>>(),
         ),
     ];
     sections.retain(|section| !section.1.is_empty());

@@ -1,7 +1,9 @@
 //! The tables that the terminal, the page and LaTeX share.
 
 use wiretell_audit::reproduce::{Figure, Reproduction, Row};
-use wiretell_audit::results::{Attacker, ClassScore, Cost, Estimate, Outcome, Question, Results};
+use wiretell_audit::results::{
+    Attacker, ClassScore, Cost, DefenseVerdict, Estimate, Outcome, Question, Results, Score,
+};
 use wiretell_audit::{percent, with_commas};
 use wiretell_core::units::{show_bytes, show_duration};
 use wiretell_core::{Intake, Task};
@@ -26,6 +28,7 @@ fn who(outcome: &Outcome) -> Vec<String> {
 
 /// Every attacker against every defense.
 pub fn scores(results: &Results) -> Table {
+    let view: &[&str] = if results.task == Task::Apps { &["view"] } else { &[] };
     let extra: &[&str] = match results.question {
         Question::ClosedWorld => &["chance", "largest class"],
         Question::OpenWorld => &["TPR", "wrong site", "FPR"],
@@ -51,9 +54,10 @@ pub fn scores(results: &Results) -> Table {
                 ]
             }
         };
-        [who(outcome), vec![estimate(score.accuracy), estimate(score.macro_f1)], extra].concat()
+        let view = view.iter().map(|_| outcome.view.name().to_owned()).collect();
+        [who(outcome), view, vec![estimate(score.accuracy), estimate(score.macro_f1)], extra].concat()
     };
-    Table::new(&[&["defense", "attack", "attacker", "accuracy", "macro F1"], extra].concat(), 3)
+    Table::new(&[&["defense", "attack", "attacker"], view, &["accuracy", "macro F1"], extra].concat(), 3 + view.len())
         .with(results.results.iter().map(row))
 }
 
@@ -65,6 +69,18 @@ pub fn scores_caption(results: &Results) -> String {
     format!(
         "In brackets: 95% intervals over {groups} test groups. Chance is {chance}; always giving the commonest answer scores {largest}."
     )
+}
+
+/// Each defense's strongest attack on flows, by whole captures and by single flows.
+pub fn splits(results: &Results) -> Table {
+    let row = |defense: &DefenseVerdict| {
+        let (outcome, random) = (results.strongest(defense), defense.random_flows.as_ref()?);
+        let scores = [Some(&outcome.score), defense.shuffled_groups.as_ref(), Some(random)];
+        let figures = scores.map(|score| estimate(score.map(Score::strength)));
+        Some([[outcome.defense.clone(), outcome.attack.clone(), outcome.view.name().into()], figures].concat())
+    };
+    Table::new(&["defense", "attack", "view", "latest captures", "shuffled captures", "random flows (leaky)"], 3)
+        .with(results.defenses.iter().filter_map(row))
 }
 
 /// What each defense costs.
@@ -179,6 +195,7 @@ pub fn data_line(results: &Results) -> String {
     let data = &results.data;
     let samples = match (results.task, data.window_seconds) {
         (Task::Devices, Some(window)) => format!("windows of {}", show_duration(window)),
+        (Task::Apps, _) => "flows".into(),
         _ => "page loads".into(),
     };
     let world = if results.question == Question::OpenWorld { " (open world)" } else { "" };
@@ -209,11 +226,14 @@ pub fn packets_line(intake: &Intake, used: u64) -> String {
 pub fn control_lines(results: &Results) -> impl Iterator<Item = String> {
     results.controls.iter().map(|control| {
         let (accuracy, limit) = (estimate(control.accuracy), percent(control.largest_class));
-        format!(
-            "Control, {}: {} scores {accuracy}, and should not beat {limit}.",
-            control.name.replace('-', " "),
-            control.attack
-        )
+        let view = control.view.filter(|_| results.task == Task::Apps).map(|view| format!(" on {}", view.name()));
+        let meaning = match control.falls {
+            Some(true) => "which is surely less than on the real bytes".into(),
+            Some(false) => "which is not surely less than on the real bytes".into(),
+            None => format!("and should not beat {limit}"),
+        };
+        let (name, attack) = (control.name.replace('-', " "), &control.attack);
+        format!("Control, {name}: {attack}{} scores {accuracy}, {meaning}.", view.unwrap_or_default())
     })
 }
 

@@ -17,8 +17,9 @@ pub fn paragraph(lines: impl IntoIterator<Item = String>) -> String {
 pub fn audit(results: &Results) -> String {
     let data = &results.data;
     let opening = [tables::data_line(results), tables::packets_line(&data.intake, data.packets_used)];
-    let by_class = results.task == Task::Devices;
+    let by_class = results.task != Task::Sites;
     let more = [
+        tables::splits(results),
         tables::base_rates(results),
         tables::listening(results),
         if by_class { tables::classes(results, results.strongest(&results.defenses[0])) } else { Table::default() },

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::tz::TimeZone;
 use wiretell_core::units::{parse_duration, parse_share};
-use wiretell_core::{Device, Seconds, Task};
+use wiretell_core::{Device, Seconds, Task, View};
 use wiretell_io::capture::Address;
 
 /// Measure what encrypted traffic tells an observer, and what it costs to stop it.
@@ -69,9 +70,6 @@ pub enum Command {
         paper: Paper,
         #[command(flatten)]
         input: InputArgs,
-        /// Where days begin, such as America/New_York [default: UTC]
-        #[arg(long, value_name = "ZONE", value_parser = zone)]
-        timezone: Option<TimeZone>,
         #[command(flatten)]
         report: ReportArgs,
     },
@@ -98,6 +96,8 @@ pub enum TaskName {
     Sites,
     /// Which devices are in this home, and what are they doing?
     Devices,
+    /// Which application made this flow?
+    Apps,
 }
 
 impl From<TaskName> for Task {
@@ -105,6 +105,7 @@ impl From<TaskName> for Task {
         match name {
             TaskName::Sites => Self::Sites,
             TaskName::Devices => Self::Devices,
+            TaskName::Apps => Self::Apps,
         }
     }
 }
@@ -134,18 +135,12 @@ pub enum ObserverName {
     Vpn,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
-pub enum View {
-    /// Sizes, times and directions
-    Sizes,
-}
-
 #[derive(Debug, Args)]
 pub struct InputArgs {
     /// Files and folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    /// A table of path or address, label, and optionally group and split
+    /// A table of path or address, label, and optionally group and split. For apps also of flows or time ranges, or `iscx`
     #[arg(long, value_name = "FILE")]
     pub labels: Option<PathBuf>,
     /// Sites: the client's IP or MAC address in captures; repeatable [default: found in each capture]
@@ -154,6 +149,33 @@ pub struct InputArgs {
     /// Sites: the label that stands for unmonitored pages
     #[arg(long, value_name = "LABEL")]
     pub unmonitored: Option<String>,
+    /// Where days begin, and where event logs and label tables were written, such as America/New_York [default: UTC]
+    #[arg(long, value_name = "ZONE", value_parser = zone)]
+    pub timezone: Option<TimeZone>,
+    #[command(flatten)]
+    pub flows: FlowArgs,
+}
+
+#[derive(Debug, Args, Default, PartialEq)]
+pub struct TimeoutArgs {
+    /// A flow ends after this much silence [default: 120s]
+    #[arg(long, value_name = "TIME", value_parser = window, help_heading = "Flows")]
+    pub idle_timeout: Option<Seconds>,
+    /// A flow ends after lasting this long [default: 30min]
+    #[arg(long, value_name = "TIME", value_parser = window, help_heading = "Flows")]
+    pub active_timeout: Option<Seconds>,
+}
+
+#[derive(Debug, Args, Default, PartialEq)]
+pub struct FlowArgs {
+    #[command(flatten)]
+    pub timeouts: TimeoutArgs,
+    /// Keep only TLS, QUIC, DTLS, SSH and WireGuard flows
+    #[arg(long, help_heading = "Flows")]
+    pub encrypted_only: bool,
+    /// Leave out DNS, LLMNR, NetBIOS, SSDP, DHCP, NTP, multicast and broadcast
+    #[arg(long, help_heading = "Flows")]
+    pub no_background: bool,
 }
 
 #[derive(Debug, Args, Default)]
@@ -165,9 +187,6 @@ pub struct WindowArgs {
     /// The directions that the observer sees [default: both]
     #[arg(long)]
     pub direction: Option<Directions>,
-    /// Where days begin and event logs were written, such as America/New_York [default: UTC]
-    #[arg(long, value_name = "ZONE", value_parser = zone)]
-    pub timezone: Option<TimeZone>,
     /// Pool the devices with under this share of the active windows as Unknown
     #[arg(long, value_name = "SHARE", value_parser = share)]
     pub pool_rare: Option<f64>,
@@ -188,8 +207,8 @@ pub struct PlanArgs {
     /// time[:test=0.3], shuffle[:test=0.3], folds[:k=10], random[:test=0.3] or labels [default: time, beside shuffle]
     #[arg(long, value_name = "SPEC")]
     pub split: Option<String>,
-    /// What a model sees [default: sizes]
-    #[arg(long, value_name = "NAME")]
+    /// What a model sees; repeatable [default: each attack's own, and for apps without --attack every view]
+    #[arg(long, value_name = "NAME", value_parser = view(), ignore_case = true, value_delimiter = ',')]
     pub view: Vec<View>,
     /// Add permutation importance and TreeSHAP values for `forest`
     #[arg(long)]
@@ -278,12 +297,8 @@ pub enum Extract {
     Flows {
         #[command(flatten)]
         captures: CaptureArgs,
-        /// A flow ends after this much silence
-        #[arg(long, value_name = "TIME", default_value = "120s", value_parser = window)]
-        idle_timeout: Seconds,
-        /// A flow ends after lasting this long
-        #[arg(long, value_name = "TIME", default_value = "30min", value_parser = window)]
-        active_timeout: Seconds,
+        #[command(flatten)]
+        timeouts: TimeoutArgs,
     },
     /// Labelled traces; .npz is WFlib's layout
     #[command(after_help = "Example:\n  wiretell extract traces traces/ -o CW.npz")]
@@ -297,7 +312,7 @@ pub enum Extract {
     /// Named features, one row for each sample
     #[command(after_help = "Example:\n  wiretell extract features traces/ --set wang-fixed -o features.csv")]
     Features {
-        /// A feature set from `wiretell list` [default: kfp for sites, devices for devices]
+        /// A feature set from `wiretell list` [default: kfp for sites, devices for devices, flows for apps]
         #[arg(long, value_name = "NAME")]
         set: Option<String>,
         #[command(flatten)]
@@ -325,9 +340,12 @@ pub struct TrainArgs {
     pub task: TaskName,
     #[command(flatten)]
     pub input: InputArgs,
-    /// The attack [default: ensemble for sites, forest for devices]
+    /// The attack [default: ensemble for sites, else forest]
     #[arg(long, value_name = "SPEC")]
     pub attack: Option<String>,
+    /// What it sees [default: the attack's own]
+    #[arg(long, value_name = "NAME", value_parser = view(), ignore_case = true)]
+    pub view: Option<View>,
     /// Train on traffic behind this defense
     #[arg(long, value_name = "SPEC", default_value = "none")]
     pub defense: String,
@@ -347,6 +365,9 @@ pub struct PredictArgs {
     /// Put the traffic through this defense first
     #[arg(long, value_name = "SPEC", default_value = "none")]
     pub defense: String,
+    /// Answer `unknown` where no label is this likely [default: 50% for apps, else 0]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub unknown_below: Option<f64>,
     /// Also write the predictions to a .csv, .parquet or .npz file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -356,6 +377,11 @@ fn window(text: &str) -> Result<Seconds, String> {
     Some(parse_duration(text)?)
         .filter(|time| (0.001..=1e8).contains(time))
         .ok_or("it must be from 1 ms to three years".into())
+}
+
+fn view() -> impl TypedValueParser<Value = View> {
+    let named = |name: String| View::EVERY.into_iter().find(|view| view.name().eq_ignore_ascii_case(&name));
+    PossibleValuesParser::new(View::EVERY.map(View::name)).map(move |name| named(name).unwrap_or_default())
 }
 
 fn device(text: &str) -> Result<Device, String> {

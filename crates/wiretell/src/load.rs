@@ -2,12 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use wiretell_audit::task::{DeviceOptions, Observer, check_learnable, device_dataset, keep_labelled, site_dataset};
-use wiretell_core::{Dataset, Direction, Error, Intake, Recording, Result, Task, UNMONITORED};
-use wiretell_io::read::{Labels, Loaded, any_recordings, device_recordings, site_recordings};
+use wiretell_audit::task::{
+    DeviceOptions, Observer, app_dataset, check_learnable, device_dataset, keep_labelled, site_dataset,
+};
+use wiretell_core::{Dataset, Direction, Error, FlowRule, Intake, Recording, Result, Task, UNMONITORED};
+use wiretell_io::read::{
+    FlowLabels, Labels, Loaded, any_recordings, app_recordings, device_recordings, site_recordings,
+};
 use wiretell_io::{Source, discover};
 
-use crate::args::{Directions, InputArgs, ObserverName, WindowArgs};
+use crate::args::{Directions, FlowArgs, InputArgs, ObserverName, TimeoutArgs, WindowArgs};
 use crate::console::Console;
 
 /// Refuses an output that is one of the inputs, under any name.
@@ -16,6 +20,32 @@ pub fn check_not_input<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a P
     match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|input| input == target)) {
         Some(_) => Err(Error::Usage(format!("{} is among the inputs; write to another file", output.display()))),
         None => Ok(()),
+    }
+}
+
+impl TimeoutArgs {
+    /// `usual`, with the time-outs that were given.
+    pub fn over(&self, usual: FlowRule) -> FlowRule {
+        FlowRule {
+            idle_seconds: self.idle_timeout.unwrap_or(usual.idle_seconds),
+            active_seconds: self.active_timeout.unwrap_or(usual.active_seconds),
+            ..usual
+        }
+    }
+}
+
+impl FlowArgs {
+    pub fn rule(&self) -> FlowRule {
+        let Self { encrypted_only, no_background, .. } = *self;
+        self.timeouts.over(FlowRule { encrypted_only, no_background, ..FlowRule::default() })
+    }
+
+    /// Takes what was not given from the rule that a model was trained under.
+    pub fn follow(&mut self, rule: FlowRule) {
+        self.timeouts.idle_timeout.get_or_insert(rule.idle_seconds);
+        self.timeouts.active_timeout.get_or_insert(rule.active_seconds);
+        self.encrypted_only |= rule.encrypted_only;
+        self.no_background |= rule.no_background;
     }
 }
 
@@ -37,15 +67,26 @@ impl InputArgs {
     /// Reads the files for a task or, without one, as their content suggests.
     pub fn read_quietly(&self, task: Option<Task>, sources: &[Source], console: &Console) -> Result<Loaded> {
         let is_for_sites = !self.client.is_empty() || self.unmonitored.is_some();
-        let labels = self.labels.as_deref().map(Labels::read).transpose()?;
+        let is_for_apps = self.flows != FlowArgs::default();
+        let labels = || self.labels.as_deref().map(Labels::read).transpose();
         console.count("reading", sources.len());
-        let mut loaded = match task.or(is_for_sites.then_some(Task::Sites)) {
-            Some(Task::Devices) if is_for_sites => {
+        let mut loaded = match task.or(is_for_sites.then_some(Task::Sites)).or(is_for_apps.then_some(Task::Apps)) {
+            Some(Task::Sites | Task::Devices) if is_for_apps => {
+                return Err(Error::Usage(
+                    "time-outs, --encrypted-only and --no-background are for the task apps".into(),
+                ));
+            }
+            Some(Task::Devices | Task::Apps) if is_for_sites => {
                 return Err(Error::Usage("--client and --unmonitored are for the task sites".into()));
             }
-            Some(Task::Sites) => site_recordings(sources, labels.as_ref(), &self.client, &|| console.tick()),
-            Some(Task::Devices) => device_recordings(sources, labels.as_ref(), &|| console.tick()),
-            None => any_recordings(sources, labels.as_ref(), &|| console.tick()),
+            Some(Task::Sites) => site_recordings(sources, labels()?.as_ref(), &self.client, &|| console.tick()),
+            Some(Task::Devices) => device_recordings(sources, labels()?.as_ref(), &|| console.tick()),
+            Some(Task::Apps) => {
+                let labels =
+                    self.labels.as_deref().map(|path| FlowLabels::read(path, self.timezone.as_ref())).transpose()?;
+                app_recordings(sources, labels.as_ref(), self.flows.rule(), &|| console.tick())
+            }
+            None => any_recordings(sources, labels()?.as_ref(), &|| console.tick()),
         };
         if let Some(label) = &self.unmonitored {
             let mut meant =
@@ -75,13 +116,12 @@ impl InputArgs {
 
 impl WindowArgs {
     /// The options for devices, which no other task takes.
-    pub fn options(&self, task: Task) -> Result<DeviceOptions> {
-        let Self { window, direction, timezone, pool_rare, observer } = self;
-        let any =
-            window.is_some() || direction.is_some() || timezone.is_some() || pool_rare.is_some() || observer.is_some();
+    pub fn options(&self, task: Task, input: &InputArgs) -> Result<DeviceOptions> {
+        let Self { window, direction, pool_rare, observer } = self;
+        let any = window.is_some() || direction.is_some() || pool_rare.is_some() || observer.is_some();
         if any && task != Task::Devices {
             return Err(Error::Usage(
-                "--window, --direction, --timezone, --pool-rare and --observer are for the task devices".into(),
+                "--window, --direction, --pool-rare and --observer are for the task devices".into(),
             ));
         }
         let usual = DeviceOptions::default();
@@ -92,7 +132,7 @@ impl WindowArgs {
                 Some(Directions::In) => Some(Direction::In),
                 Some(Directions::Both) | None => None,
             },
-            zone: timezone.clone().unwrap_or(usual.zone),
+            zone: input.timezone.clone().unwrap_or(usual.zone),
             pool_below: *pool_rare,
             observer: match observer {
                 Some(ObserverName::Gateway) => Observer::Gateway,
@@ -113,6 +153,7 @@ pub fn cut(
 ) -> wiretell_core::Result<Dataset> {
     Ok(match task {
         Task::Sites => site_dataset(recordings, intake),
+        Task::Apps => app_dataset(recordings, intake),
         Task::Devices => device_dataset(recordings, options, intake)?,
     })
 }

@@ -126,7 +126,7 @@ const WHO: [(&str, Kind); 4] =
     [("defense", Kind::Text), ("attack", Kind::Text), ("attacker", Kind::Text), ("view", Kind::Text)];
 
 fn who<'a>(out: &'a mut Rows, scored: &Scored) -> &'a mut Rows {
-    out.text(&scored.defense).text(&scored.attack).text(scored.attacker.name()).text(&scored.view)
+    out.text(&scored.defense).text(&scored.attack).text(scored.attacker.name()).text(scored.view.name())
 }
 
 fn figures(scored: &Scored) -> Vec<(String, f64)> {

@@ -63,7 +63,7 @@ impl Host for Workbench<'_> {
         self.device
     }
 
-    fn trained(&self, &Status { step, steps, epochs, loss, curve }: &Status) {
+    fn trained(&self, &Status { step, steps, epochs, loss, is_pretraining, curve }: &Status) {
         let (now, mut pace) = (Instant::now(), locked(&self.pace));
         pace.take_if(|pace| pace.last_step + 1 != step);
         let pace = pace.get_or_insert(Pace { began: now, first_step: step, last_step: step, logged: now });
@@ -71,7 +71,10 @@ impl Host for Workbench<'_> {
         let left = (now - pace.began).as_secs_f64() * (steps - step) as f64 / (step - pace.first_step) as f64;
         let validation = curve.last().and_then(|epoch| epoch.validation_accuracy);
         let parts = [
-            Some(format!("{}, epoch {}/{epochs}", locked(&self.task), epochs.min(curve.len() + 1))),
+            Some(match is_pretraining {
+                true => format!("{}, pre-training step {step}/{steps}", locked(&self.task)),
+                false => format!("{}, epoch {}/{epochs}", locked(&self.task), epochs.min(curve.len() + 1)),
+            }),
             time_left(left),
             Some(format!("loss {loss:.3}")),
             validation.map(|accuracy| format!("validation {}", percent(accuracy))),

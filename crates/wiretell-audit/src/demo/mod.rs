@@ -1,5 +1,6 @@
 //! Seeded, generated traffic. It shows how wiretell works and says nothing about real networks.
 
+mod apps;
 mod devices;
 mod sites;
 
@@ -9,6 +10,7 @@ use wiretell_core::{Recording, Seed, Task};
 pub fn recordings(task: Task, seed: Seed) -> Vec<Recording> {
     match task {
         Task::Sites => sites::recordings(seed.derive("demo")),
+        Task::Apps => apps::recordings(seed.derive("demo")),
         Task::Devices => devices::recordings(seed.derive("demo")),
     }
 }

@@ -1,14 +1,18 @@
 //! How recordings become labelled samples. That is all that tells one task from another.
 
+mod apps;
 mod devices;
 mod events;
 mod gateway;
 mod sites;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use wiretell_core::{Dataset, Error, Intake, Recording, Result};
+use wiretell_core::{
+    Dataset, Error, Intake, Label, Partition, Recording, Result, Sample, Task, UNMONITORED, numbered_classes,
+};
 
+pub use self::apps::app_dataset;
 pub use self::devices::{DeviceOptions, Observer, UNKNOWN, device_dataset};
 pub use self::events::EventOptions;
 pub use self::sites::site_dataset;
@@ -19,6 +23,11 @@ const MAX_CLASSES: usize = 10_000;
 
 fn label_of(recording: &Recording) -> &str {
     recording.label.as_deref().unwrap_or_default()
+}
+
+/// The file that a recording is part of.
+pub fn file_of(recording: &Recording) -> &str {
+    recording.name.rsplit_once('#').map_or(&recording.name, |parts| parts.0)
 }
 
 /// Takes out the recordings that `leaves` picks, and accounts for their packets.
@@ -36,8 +45,16 @@ fn leave_out(
 /// Keeps the recordings that have a label, and says which do not.
 pub fn keep_labelled(recordings: &mut Vec<Recording>, intake: &mut Intake) {
     let left = leave_out(recordings, intake, "in a trace without a label", |recording| recording.label.is_none());
-    let names: Vec<&str> = left.iter().map(|recording| recording.name.as_str()).collect();
-    intake.notes.extend(naming_note("Left out for want of a label", &names));
+    let is_flows = left.iter().any(|recording| recording.trace.flow.is_some());
+    let mut names: Vec<&str> =
+        left.iter().map(|recording| if is_flows { file_of(recording) } else { &recording.name }).collect();
+    names.dedup();
+    let what = if is_flows {
+        format!("Left out for want of a label, {} flows in", left.len())
+    } else {
+        "Left out for want of a label".into()
+    };
+    intake.notes.extend(naming_note(&what, &names));
 }
 
 /// Refuses a data set that nothing can be learnt from.
@@ -53,6 +70,22 @@ pub fn check_learnable(dataset: &Dataset) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// A sample of each whole recording. Groups are in order of time, or of names in a class with an undated recording.
+fn whole_recordings(task: Task, recordings: Vec<Recording>, mut groups: Partition) -> Dataset {
+    let (classes, places) = numbered_classes(recordings.iter().map(label_of), UNMONITORED);
+    let undated: HashSet<&str> =
+        recordings.iter().filter(|recording| recording.trace.start.is_none()).map(label_of).collect();
+    let place_in_time =
+        |recording: &Recording| recording.trace.start.filter(|_| !undated.contains(label_of(recording)));
+    let members = recordings.iter().enumerate().map(|(index, own)| (groups.lowest(index), place_in_time(own)));
+    let sample = |(recording, group): (usize, usize)| {
+        let label = Label::One(places[label_of(&recordings[recording])]);
+        Sample { recording, window: 0, label, group, scored: true }
+    };
+    let samples = numbered_in_order(members.collect()).into_iter().enumerate().map(sample).collect();
+    Dataset { task, recordings, samples, window: None, classes, background: places.get(UNMONITORED).copied() }
 }
 
 /// Numbers groups in order of their earliest member, given each member's group and its place in time.

@@ -1,17 +1,14 @@
 //! Page loads: each recording is one sample.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use rayon::prelude::*;
-use wiretell_core::{
-    Dataset, Intake, Label, Packet, Partition, Recording, Sample, Task, UNMONITORED, numbered_classes,
-};
+use wiretell_core::{Dataset, Intake, Packet, Partition, Recording, Task};
 
-use super::{label_of, numbered_in_order};
+use super::{label_of, whole_recordings};
 
 /// Makes samples of page loads. Each visit is its own group unless it names one.
 pub fn site_dataset(recordings: Vec<Recording>, intake: &mut Intake) -> Dataset {
-    let (classes, places) = numbered_classes(recordings.iter().map(label_of), UNMONITORED);
     let fingerprints: Vec<u64> =
         recordings.par_iter().map(|recording| Packet::fingerprint(&recording.trace.packets)).collect();
     let (mut groups, mut named, mut first_copies) = (Partition::new(recordings.len()), HashMap::new(), HashMap::new());
@@ -36,28 +33,5 @@ pub fn site_dataset(recordings: Vec<Recording>, intake: &mut Intake) -> Dataset 
     );
 
     intake.notes.extend(crate::inspect::first_direction(&recordings));
-
-    let undated: HashSet<&str> =
-        recordings.iter().filter(|recording| recording.trace.start.is_none()).map(label_of).collect();
-    let place_in_time =
-        |recording: &Recording| recording.trace.start.filter(|_| !undated.contains(label_of(recording)));
-    let groups = numbered_in_order(
-        recordings.iter().enumerate().map(|(index, r)| (groups.lowest(index), place_in_time(r))).collect(),
-    );
-    let sample = |(recording, group): (usize, usize)| Sample {
-        recording,
-        window: 0,
-        label: Label::One(places[label_of(&recordings[recording])]),
-        group,
-        scored: true,
-    };
-    let samples = groups.into_iter().enumerate().map(sample).collect();
-    Dataset {
-        task: Task::Sites,
-        recordings,
-        samples,
-        window: None,
-        classes,
-        background: places.get(UNMONITORED).copied(),
-    }
+    whole_recordings(Task::Sites, recordings, groups)
 }

@@ -9,7 +9,7 @@ use etherparse::{Ipv4HeaderSlice, Ipv6FragmentHeaderSlice, Ipv6HeaderSlice};
 use super::address::bits;
 use super::container::Frame;
 use super::copies::Sighting;
-use super::{Datagram, Fragment, Mac, TCP, UDP};
+use super::{Cargo, Datagram, Fragment, Mac, TCP, UDP};
 
 const IPV4: u16 = 0x0800;
 const IPV6: u16 = 0x86dd;
@@ -201,9 +201,9 @@ fn ipv6(data: &[u8]) -> Result<Network, Skip> {
     Ok(network)
 }
 
-/// The frame's IP packet and, where the capture can hold copies, what tells a copy.
+/// The frame's IP packet, what tells a copy where the capture can hold any, and what the packet carries.
 #[inline]
-pub(super) fn decode(frame: &Frame) -> Result<(Datagram, Option<Sighting>), Skip> {
+pub(super) fn decode<'a>(frame: &Frame<'a>) -> Result<(Datagram, (Option<Sighting>, Cargo<'a>)), Skip> {
     let link = link(frame.link_type, frame.data)?;
     let start = ip_start(&link, frame.data)?;
     let data = frame.data.get(start..).unwrap_or_default();
@@ -256,5 +256,11 @@ pub(super) fn decode(frame: &Frame) -> Result<(Datagram, Option<Sighting>), Skip
             is_numbered: network.identity != 0,
         }
     });
-    Ok((datagram, sighting))
+    let cargo = Cargo {
+        link_type: frame.link_type,
+        sequence: bytes_at(transport, 4).map_or(0, u32::from_be_bytes),
+        // A TCP header that claims to be shorter than any can be would pass for payload.
+        payload: transport.get(header_bytes.max(if stable == 16 { 20 } else { 0 })..).unwrap_or_default(),
+    };
+    Ok((datagram, (sighting, cargo)))
 }

@@ -2,8 +2,10 @@
 
 mod address;
 mod container;
+mod conversations;
 mod copies;
 mod decode;
+mod dissect;
 mod export;
 pub mod flows;
 mod home;
@@ -16,6 +18,7 @@ use wiretell_core::{Intake, Timestamp};
 
 pub use self::address::{Address, Mac};
 pub(crate) use self::container::is_capture;
+pub(crate) use self::conversations::{Found, conversations};
 use self::copies::Copies;
 use self::decode::Skip;
 pub(crate) use self::home::{HostTraffic, Observer, Recorded, Stamped, merged, record};
@@ -52,6 +55,16 @@ pub struct Datagram {
     pub tcp_flags: u8,
     /// Its part in a fragmented datagram.
     pub fragment: Fragment,
+}
+
+/// What a packet holds beyond its headers' figures. A table of packets has none of it.
+#[derive(Default, Clone, Copy)]
+struct Cargo<'a> {
+    link_type: u16,
+    /// TCP's sequence number.
+    sequence: u32,
+    /// As much of the payload as was captured.
+    payload: &'a [u8],
 }
 
 /// Whether a packet is a fragment, and of which datagram.
@@ -164,12 +177,17 @@ impl<'a> Capture<'a> {
 
     /// Hands on each IP packet once, in file order.
     pub fn read(self, mut visit: impl FnMut(&Datagram)) -> Result<Summary, Fault> {
+        self.read_with_cargo(|datagram, _| visit(datagram))
+    }
+
+    fn read_with_cargo(self, mut visit: impl FnMut(&Datagram, Cargo)) -> Result<Summary, Fault> {
         let (mut summary, mut copies) = (Summary::default(), Copies::default());
-        let mut take = |summary: &mut Summary, counted: Option<(Datagram, Option<copies::Sighting>)>| match counted {
-            Some((datagram, Some(sighting))) if copies.is_copy(datagram.time, sighting) => summary.copies += 1,
-            Some((datagram, _)) => visit(&datagram),
-            None => {}
-        };
+        let mut take =
+            |summary: &mut Summary, counted: Option<(Datagram, (Option<copies::Sighting>, Cargo))>| match counted {
+                Some((datagram, (Some(sighting), _))) if copies.is_copy(datagram.time, sighting) => summary.copies += 1,
+                Some((datagram, (_, cargo))) => visit(&datagram, cargo),
+                None => {}
+            };
         match self {
             Self::Binary(reader) => {
                 (summary.format, summary.cut_short) = container::read(reader, |frame| {
@@ -180,6 +198,7 @@ impl<'a> Capture<'a> {
             Self::Table(export) => {
                 summary.format = TABLE;
                 summary.cut_short = export.read(|time, wire_bytes, decoded| {
+                    let decoded = decoded.map(|(datagram, sighting)| (datagram, (sighting, Cargo::default())));
                     let counted = summary.count(time, wire_bytes, decoded);
                     take(&mut summary, counted);
                 })?;

@@ -2,45 +2,12 @@
 
 use std::path::Path;
 
-use jiff::civil::DateTime;
-use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
-use wiretell_core::{Event, Timestamp};
+use wiretell_core::Event;
 
-use crate::text::{Header, Table, UNIX_TIME_FROM, exact_nanos};
+use super::times::{Calendar, is_time, with_calendar};
+use crate::text::{Header, Table};
 use crate::{Fault, FileError, content};
-
-const DATES: [&str; 7] = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"];
-const TIMES: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
-/// Dates such as 03/08/2021, month first and day first.
-const AMBIGUOUS_DATES: [[&str; 2]; 2] = [["%m/%d/%Y", "%m-%d-%Y"], ["%d/%m/%Y", "%d-%m-%Y"]];
-
-fn civil(text: &str, dates: &[&str]) -> Option<DateTime> {
-    let text = text.replace(" at ", " ").replace(',', " ");
-    let by_format =
-        |format: String| strtime::parse(format, &text).ok()?.to_datetime().ok().filter(|time| time.year() >= 1970);
-    dates.iter().flat_map(|date| TIMES.map(|time| format!("{date} {time}"))).find_map(by_format)
-}
-
-enum Reading {
-    Exact(Timestamp),
-    Local(DateTime),
-}
-
-fn stamp(time: jiff::Timestamp) -> Option<Timestamp> {
-    time.as_nanosecond().try_into().ok().map(Timestamp)
-}
-
-fn reading(text: &str, ambiguous: &[&str]) -> Option<Reading> {
-    let unix = || exact_nanos(text).filter(|&nanos| nanos as f64 / 1e9 > UNIX_TIME_FROM).map(Timestamp);
-    let iso = || text.parse().ok().filter(|_| text.contains(':') && text.get(4..5) == Some("-"));
-    let exact = text.replace(" UTC", "Z").parse().ok().and_then(stamp).or_else(unix).map(Reading::Exact);
-    exact.or_else(|| iso().or_else(|| civil(text, &DATES)).or_else(|| civil(text, ambiguous)).map(Reading::Local))
-}
-
-fn is_time(text: &str) -> bool {
-    AMBIGUOUS_DATES.iter().any(|dates| reading(text, dates).is_some())
-}
 
 /// The columns of the date if it stands alone, the time, the device and the event.
 type Columns = (Option<usize>, usize, usize, usize);
@@ -56,25 +23,10 @@ fn columns(header: &Header) -> Option<Columns> {
     ))
 }
 
-fn events(
-    table: &Table,
-    (date, time, device, kind): Columns,
-    ambiguous: &[&str],
-    zone: Option<&TimeZone>,
-) -> Result<Vec<Event>, Fault> {
+fn events(table: &Table, (date, time, device, kind): Columns, calendar: Calendar) -> Result<Vec<Event>, Fault> {
     let mut events = Vec::new();
     table.rows(|row| {
-        let text = format!("{} {}", row.get(date), row.get(time));
-        let text = text.trim();
-        let time = match (reading(text, ambiguous), zone) {
-            (Some(Reading::Exact(time)), _) => Some(time),
-            (Some(Reading::Local(time)), Some(zone)) => zone.to_timestamp(time).ok().and_then(stamp),
-            (Some(Reading::Local(_)), None) => {
-                return Err(format!("{text:?} names no time zone; give the log's with --timezone"));
-            }
-            (None, _) => None,
-        };
-        let time = time.ok_or_else(|| format!("{text:?} is not a date and time; write it like 2021-03-08 13:01:28"))?;
+        let time = calendar.instant(format!("{} {}", row.get(date), row.get(time)).trim())?;
         let kind = row.name(kind).to_lowercase();
         if kind.is_empty() || row.name(device).is_empty() {
             return Err("the device or the event is missing".into());
@@ -100,15 +52,8 @@ fn parse(text: &str, zone: Option<&TimeZone>) -> Result<Vec<Event>, Fault> {
     let (table, columns) = (Table::find(text, columns).or_else(headless)).ok_or(Fault::content(
         "no events found; rows must give a time, a device and an event, in that order or under those names",
     ))?;
-    // The whole file decides between month first and day first.
-    match AMBIGUOUS_DATES.map(|dates| events(&table, columns, &dates, zone)) {
-        [Ok(a), Ok(b)] if a != b => {
-            Err(Fault::content("its dates could be month first or day first; write them like 2021-03-08"))
-        }
-        [Ok(events), _] if events.is_empty() => Err(Fault::content("the log has no rows")),
-        [Ok(events), _] | [_, Ok(events)] => Ok(events),
-        [Err(fault), _] => Err(fault),
-    }
+    let events = with_calendar(zone, |calendar| events(&table, columns, calendar))?;
+    if events.is_empty() { Err(Fault::content("the log has no rows")) } else { Ok(events) }
 }
 
 /// Reads an event log. Times that name no offset are in `zone`.

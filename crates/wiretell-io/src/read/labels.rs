@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use foldhash::HashMap;
-use globset::{GlobBuilder, GlobMatcher};
 use wiretell_core::{Recording, Side};
 
+use super::paths::{PATH_COLUMNS, PathTable, normal_path};
 use crate::capture::Address;
-use crate::discover::stem;
-use crate::text::{Header, Table, lines};
+use crate::text::{Cells, Header, Table, lines};
 use crate::{Fault, FileError, content};
 
 /// What one row says.
@@ -31,11 +30,29 @@ impl Assignment {
 /// A label table.
 #[derive(Debug, Clone, Default)]
 pub struct Labels {
-    paths: HashMap<String, Assignment>,
-    patterns: Vec<(GlobMatcher, Assignment)>,
+    paths: PathTable<Assignment>,
     pub(super) addresses: Vec<(Address, Assignment)>,
-    /// The first spelling of each label, by its lower case.
-    spellings: HashMap<String, String>,
+    spellings: Spellings,
+}
+
+/// What a column of labels may be called.
+pub(super) const LABEL_COLUMNS: &[&str] =
+    &["label", "class", "device", "devicename", "site", "website", "app", "application", "name", "listofdevices"];
+
+/// The first spelling of each label, by its lower case.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Spellings(HashMap<String, String>);
+
+impl Spellings {
+    fn spelt(&mut self, label: &str) -> Option<String> {
+        (!label.is_empty()).then(|| self.0.entry(label.to_lowercase()).or_insert_with(|| label.to_owned()).clone())
+    }
+
+    /// What a row says in its columns of label, group and side.
+    pub fn assignment(&mut self, row: &Cells, [label, group, split]: [Option<usize>; 3]) -> Result<Assignment, String> {
+        let group = Some(row.name(group).to_lowercase()).filter(|group| !group.is_empty());
+        Ok(Assignment { label: self.spelt(row.name(label)), group, side: side(row.get(split))? })
+    }
 }
 
 pub(super) fn side(text: &str) -> Result<Option<Side>, String> {
@@ -59,12 +76,12 @@ struct Columns {
 impl Columns {
     fn find(header: &Header) -> Option<Self> {
         let columns = Self {
-            path: header.find(&["path", "file", "filename", "filepath", "trace", "capture", "pcap", "pattern"]),
+            path: header.find(PATH_COLUMNS),
             addresses: [
                 header.find(&["mac", "macaddress", "address", "macaddr"]),
                 header.find(&["ip", "ipaddress", "ipaddr"]),
             ],
-            label: header.find(&["label", "class", "device", "devicename", "site", "website", "name", "listofdevices"]),
+            label: header.find(LABEL_COLUMNS),
             group: header.find(&["group"]),
             side: header.find(&["split", "side"]),
         };
@@ -78,22 +95,13 @@ pub(super) fn is_label_table(text: &str) -> bool {
     Table::find(text, |header| Columns::find(header).filter(|_| header.find(&["time"]).is_none())).is_some()
 }
 
-fn normal_path(path: &str) -> String {
-    path.replace('\\', "/").trim_start_matches("./").trim_end_matches('/').to_owned()
-}
-
-/// A path, then each ending of it that starts after a slash.
-fn endings(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::once(path).chain(path.match_indices('/').map(|(at, _)| &path[at + 1..]))
-}
-
 impl Labels {
     /// Reads a label table, or a device list such as UNSW's.
     pub fn read(path: &Path) -> Result<Self, FileError> {
         content::open_text(path).and_then(|text| Self::parse(&text)).map_err(|fault| fault.in_file(path))
     }
 
-    fn parse(text: &str) -> Result<Self, Fault> {
+    pub(super) fn parse(text: &str) -> Result<Self, Fault> {
         // UNSW's list aligns its columns with runs of tabs and spaces, so its cells are not under their names.
         let is_aligned = lines(text)
             .take(5)
@@ -103,29 +111,22 @@ impl Labels {
             Some((table, columns)) => labels.read_table(&table, &columns)?,
             None => labels.read_device_list(text)?,
         }
-        if labels.paths.is_empty() && labels.patterns.is_empty() && labels.addresses.is_empty() {
+        if labels.paths.values().next().is_none() && labels.addresses.is_empty() {
             return Err(Fault::content("no labels found; the header must name `path` or `address`, and `label`"));
         }
         Ok(labels)
     }
 
-    fn spelt(&mut self, label: &str) -> Option<String> {
-        (!label.is_empty())
-            .then(|| self.spellings.entry(label.to_lowercase()).or_insert_with(|| label.to_owned()).clone())
-    }
-
     fn read_table(&mut self, table: &Table, columns: &Columns) -> Result<(), Fault> {
         table.rows(|row| {
-            let group = Some(row.name(columns.group).to_lowercase()).filter(|group| !group.is_empty());
-            let assignment =
-                Assignment { label: self.spelt(row.name(columns.label)), group, side: side(row.get(columns.side))? };
+            let assignment = self.spellings.assignment(row, [columns.label, columns.group, columns.side])?;
             let path = normal_path(row.name(columns.path));
             let address = columns.addresses.iter().map(|&column| row.get(column)).find(|text| !text.is_empty());
             match address {
                 // A row with both is known by its MAC: its IP address may be another device's tomorrow.
                 Some(address) if path.is_empty() => self.add_address(address.parse()?, assignment),
                 _ if path.is_empty() => Ok(()),
-                _ => self.add_path(path, assignment),
+                _ => self.paths.add(path, assignment),
             }
         })
     }
@@ -138,7 +139,8 @@ impl Labels {
             let Some((word, mac)) = words.find_map(|word| Some((word, word.parse().ok()?))) else { continue };
             let (before, after) = line.split_once(word).unwrap_or_default();
             let name = [before, after].into_iter().map(|part| part.trim_matches(is_gap)).find(|name| !name.is_empty());
-            let assignment = Assignment { label: self.spelt(name.unwrap_or_default()), ..Assignment::default() };
+            let assignment =
+                Assignment { label: self.spellings.spelt(name.unwrap_or_default()), ..Assignment::default() };
             self.add_address(Address::Mac(mac), assignment)
                 .map_err(|reason| Fault::Line { line: index + 1, reason })?;
         }
@@ -158,35 +160,13 @@ impl Labels {
         }
     }
 
-    fn add_path(&mut self, path: String, assignment: Assignment) -> Result<(), String> {
-        if path.contains(['*', '?']) {
-            let pattern = GlobBuilder::new(&path).case_insensitive(true).build().map_err(|error| error.to_string())?;
-            self.patterns.push((pattern.compile_matcher(), assignment));
-        } else if self.paths.insert(path.clone(), assignment.clone()).is_some_and(|earlier| earlier != assignment) {
-            return Err(format!("{path} has two different rows; keep one"));
-        }
-        Ok(())
-    }
-
     /// Whether some row gives a path a label, so that files without a row have none.
     pub(super) fn labels_paths(&self) -> bool {
-        self.paths
-            .values()
-            .chain(self.patterns.iter().map(|(_, assignment)| assignment))
-            .any(|assignment| assignment.label.is_some())
+        self.paths.values().any(|assignment| assignment.label.is_some())
     }
 
-    /// The row for a file or a trace in it: by the longest ending of its path, its bare name, a pattern, or a folder.
+    /// The row for a file or a trace in it.
     pub(super) fn for_path(&self, file: &Path, own_name: &str) -> Option<&Assignment> {
-        let whole = normal_path(&std::path::absolute(file).unwrap_or_default().to_string_lossy());
-        let (given, named) = (normal_path(&file.to_string_lossy()), super::full_name(&whole, own_name));
-        let by_ending = |path: &str| endings(path).find_map(|ending| self.paths.get(ending));
-        let by_pattern =
-            || self.patterns.iter().find(|(pattern, _)| endings(&given).any(|ending| pattern.is_match(ending)));
-        let bare = format!("{}/{}", whole.rsplit_once('/').unwrap_or_default().0, stem(&whole));
-        (by_ending(&named).or(self.paths.get(own_name)).or_else(|| by_ending(&whole)).or(self.paths.get(&given)))
-            .or_else(|| by_ending(&bare))
-            .or_else(|| by_pattern().map(|(_, assignment)| assignment))
-            .or_else(|| whole.rmatch_indices('/').find_map(|(at, _)| by_ending(&whole[..at])))
+        self.paths.find(file, own_name, |_| true)
     }
 }

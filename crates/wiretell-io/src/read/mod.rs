@@ -1,18 +1,24 @@
 //! Files to labelled recordings.
 
+mod apps;
 mod devices;
 mod events;
+mod flow_labels;
 mod labels;
 mod naming;
 mod npz;
+mod paths;
 mod sites;
+mod times;
 mod trace_text;
 
 use rayon::prelude::*;
 use wiretell_core::{Intake, Recording};
 
+pub use self::apps::{app_recordings, stream_flows};
 pub use self::devices::{Host, device_recordings};
 pub use self::events::read_events;
+pub use self::flow_labels::FlowLabels;
 pub use self::labels::Labels;
 pub use self::sites::site_recordings;
 use crate::capture::{Capture, Observer, Recorded, Summary, record};

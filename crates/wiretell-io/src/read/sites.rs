@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use wiretell_core::{Intake, Recording, Trace, UNMONITORED};
+use wiretell_core::{Intake, Recording, Side, Trace, UNMONITORED};
 
 use super::labels::side;
 use super::trace_text::MAYBENOT;
@@ -65,7 +65,7 @@ fn is_unmonitored(label: &str) -> bool {
 }
 
 /// The folders of a file that may name its class.
-fn class_folders(source: &Source) -> impl Iterator<Item = &str> {
+pub(super) fn class_folders(source: &Source) -> impl Iterator<Item = &str> {
     let says_more = |folder: &&str| {
         !matches!(side(folder), Ok(Some(_))) && !["monitored", "mon"].contains(&&*folder.to_lowercase())
     };
@@ -73,7 +73,7 @@ fn class_folders(source: &Source) -> impl Iterator<Item = &str> {
 }
 
 /// How many folders all monitored files have in common, above those that name classes.
-fn class_depth<'a>(sources: impl Iterator<Item = &'a Source>) -> usize {
+pub(super) fn class_depth<'a>(sources: impl Iterator<Item = &'a Source>) -> usize {
     let mut monitored = sources.filter(|source| !source.folders().any(is_unmonitored));
     let Some(first) = monitored.next() else { return 0 };
     let shared = |source: &Source| class_folders(source).zip(class_folders(first)).take_while(|(a, b)| a == b).count();
@@ -102,7 +102,12 @@ fn name_says(source: &Source, depth: usize, is_maybenot: bool, recording: &mut R
         .group
         .take()
         .or(page.map(|page| format!("{}/{page}", recording.label.as_deref().unwrap_or_default())));
-    recording.side = recording.side.or(source.folders().chain([stem]).find_map(|part| side(part).ok().flatten()));
+    recording.side = recording.side.or(side_of(source));
+}
+
+/// The side that a folder or the file's name gives.
+pub(super) fn side_of(source: &Source) -> Option<Side> {
+    source.folders().chain([stem(&source.name)]).find_map(|part| side(part).ok().flatten())
 }
 
 /// The traffic of the given client or else of the busiest one: with the Internet, or with its own network if that is

@@ -37,7 +37,7 @@ pub(super) fn finish(mut packets: Vec<Packet>) -> Result<Trace, Fault> {
     }
     packets.shrink_to_fit();
     let start = (first > UNIX_TIME_FROM).then(|| Timestamp(units::nanos(first)));
-    Ok(Trace { packets, start, span: None, unit: if is_cells { SizeUnit::Cells } else { SizeUnit::Bytes } })
+    Ok(Trace { packets, start, unit: if is_cells { SizeUnit::Cells } else { SizeUnit::Bytes }, ..Trace::default() })
 }
 
 pub(super) fn file(format: &'static str, recordings: Vec<Recording>) -> Result<TraceFile, Fault> {

@@ -131,6 +131,14 @@ impl Forest {
         Self { trees: (0..params.trees).into_par_iter().map(tree).collect(), classes }
     }
 
+    /// One tree on every row, which tries every feature at each node.
+    pub fn lone_tree(rows: &[Row], labels: &[usize], classes: usize, seed: Seed) -> Self {
+        let columns = bin_columns(rows, &(0..rows.first().map_or(0, |row| row.len())).collect::<Vec<_>>());
+        let mut items: Vec<Item> =
+            (0..).zip(labels).map(|(row, &class)| Item { row, class: class as u32, weight: 1 }).collect();
+        Self { trees: vec![grow(&columns, classes, columns.len(), &mut items, &mut seed.rng())], classes }
+    }
+
     /// The mean of the trees' class shares, for each row.
     pub fn probabilities(&self, rows: &[Row]) -> Scores {
         let blocks = rows.par_chunks(BLOCK).flat_map_iter(|rows| {

@@ -93,6 +93,7 @@ impl Run<'_> {
             steps: epochs * steps_per_epoch,
             epochs,
             loss,
+            is_pretraining: false,
             curve: &course.curve,
         });
         let unfinished = || (!self.is_over()).then(|| (engine.weights(), engine.optimiser()));

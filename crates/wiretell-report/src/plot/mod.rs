@@ -7,6 +7,7 @@ use serde::Serialize;
 use wiretell_audit::results::{DefenseVerdict, Estimate, Outcome, Question, Results};
 use wiretell_audit::with_commas;
 use wiretell_core::units::{show_bytes, show_duration};
+use wiretell_core::{Task, View};
 
 use self::canvas::{Axis, Marks, Point};
 pub(crate) use self::learning::learning_curves;
@@ -89,6 +90,22 @@ pub(crate) fn cost_against_leakage(results: &Results) -> Plot {
         "Filled: the strongest retrained attacker, with its 95% interval. Hollow: the strongest unaware one.{dashes}"
     );
     plot("cost-leakage", caption, canvas::shares(&axis, measure, &series, Marks::Dots, floor))
+}
+
+/// For each defense, the strongest attack in each view. With no defense, the controls that look at no traffic follow.
+pub(crate) fn views(results: &Results) -> impl Iterator<Item = Plot> {
+    results.defenses.iter().enumerate().filter(|_| results.task == Task::Apps).map(|(place, defense)| {
+        let outcomes = View::EVERY.into_iter().filter_map(|view| results.strongest_in(defense, view));
+        let views = outcomes.map(|best| (best.view.name(), [best.score.accuracy.value, best.score.macro_f1.value]));
+        let lookups = results.controls.iter().filter(|control| place == 0 && control.view.is_none());
+        let rows: Vec<_> = views
+            .chain(lookups.map(|control| (&*control.name, [control.accuracy.value, 0.0])))
+            .chain([("largest class", [results.strongest(defense).score.largest_class, 0.0])])
+            .collect();
+        let caption = format!("Defense {}: the strongest retrained attack on each view by itself.", defense.defense);
+        let svg = canvas::bars(&rows, ["accuracy", "macro F1"], &|share| format!("{:.0}%", share * 100.0));
+        plot(format!("views-{}", slug(results, results.strongest(defense))), caption, svg)
+    })
 }
 
 pub(crate) fn confusion(results: &Results, outcome: &Outcome) -> Option<Plot> {

@@ -33,7 +33,7 @@ impl<'a> Job<'a> {
             split,
             seed,
             importance: args.importance,
-            ..Plan::new(task, &args.attack, &args.defense, options.direction)?
+            ..Plan::with_views(task, &args.attack, &args.view, &args.defense, options.direction)?
         };
         let one_model = options.observer == Observer::Device && options.events.is_none();
         if args.importance
@@ -94,7 +94,7 @@ pub fn demo(task: Task, plan: &PlanArgs, report: &ReportArgs, seed: Seed, workbe
 
 pub fn run(args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     let task = args.task.into();
-    let mut options = args.windows.options(task)?;
+    let mut options = args.windows.options(task, &args.input)?;
     if task != Task::Devices && (!args.events.is_empty() || args.sweep_windows.is_some()) {
         return Err(Error::Usage("--events and --sweep-windows are for the task devices".into()));
     }
@@ -102,7 +102,7 @@ pub fn run(args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     if !logs.is_empty() {
         let events = logs
             .iter()
-            .map(|log| read_events(log, args.windows.timezone.as_ref()))
+            .map(|log| read_events(log, args.input.timezone.as_ref()))
             .collect::<Result<Vec<_>, _>>()?
             .concat();
         options.events = Some(EventOptions { events, carriers: args.event_device.clone(), slack: args.event_slack });

@@ -130,7 +130,7 @@ pub fn flows(args: &CaptureArgs, timeouts: Timeouts, console: &Console) -> Resul
     ];
     extract(args, (&columns, "flows"), console, |source, out, rows| {
         let (mut table, mut ips) = (FlowTable::new(timeouts), Spellings::new());
-        let mut write = |flow: &Flow| {
+        let mut write = |flow: Flow| {
             out.text(&source.name).integer(flow.start.0).integer(flow.end.0);
             flow.addresses.iter().for_each(|&address| _ = out.text(ips.of(address)));
             out.integer(flow.ports[0]).integer(flow.ports[1]).integer(flow.protocol);
@@ -141,8 +141,8 @@ pub fn flows(args: &CaptureArgs, timeouts: Timeouts, console: &Console) -> Resul
             out.integer(flow.longest_gap);
             *rows += 1;
         };
-        let summary = read_packets(&source.path, |packet| table.add(packet, &mut write))?;
-        table.finish().iter().for_each(write);
+        let summary = read_packets(&source.path, |packet| _ = table.add(packet, &mut write))?;
+        table.finish().into_iter().for_each(write);
         Ok(summary)
     })
 }

@@ -105,11 +105,16 @@ fn write_wang_files(path: &Path, observation: &Observation, set: FeatureSet) -> 
 
 pub fn run(args: &TraceArgs, set: Option<&str>, console: &Console) -> Result<()> {
     let (task, format) = (args.task.into(), folder_or_table(&args.output)?);
-    let set = wiretell_attack::feature_set(set.unwrap_or(if task == Task::Sites { "kfp" } else { "devices" }))?;
+    let usual = match task {
+        Task::Sites => "kfp",
+        Task::Devices => "devices",
+        Task::Apps => "flows",
+    };
+    let set = wiretell_attack::feature_set(set.unwrap_or(usual))?;
     if format.is_none() && task != Task::Sites {
         return Err(Error::Usage("a file for each trace is for the task sites; write .csv, .parquet or .npz".into()));
     }
-    let options = args.windows.options(task)?;
+    let options = args.windows.options(task, &args.input)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut(task, recordings, &options, &mut intake)?;
     let observation = Observation::undefended(&dataset);

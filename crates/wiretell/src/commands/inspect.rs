@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 use wiretell_audit::inspect::{ClassFacts, class_facts, oddities};
+use wiretell_audit::task::file_of;
 use wiretell_audit::with_commas;
 use wiretell_core::units::show_duration;
-use wiretell_core::{Error, Problem, Result};
+use wiretell_core::{Error, Problem, Recording, Result};
 use wiretell_io::capture::Summary;
 use wiretell_io::read::{FileFacts, Host, Loaded};
 use wiretell_io::write::Kind;
@@ -118,15 +119,16 @@ fn text(inspection: &Inspection, loaded: &Loaded) -> String {
     parts.join("\n")
 }
 
-/// A row for each local host or, where there are none, for each trace.
+/// A row for each local host or, where there are none, for each trace or each capture of flows.
 fn write_labels(path: &Path, loaded: &Loaded) -> Result<()> {
     let label = |label: &Option<String>| label.clone().unwrap_or_default();
     if loaded.hosts.is_empty() {
         return plain_table(path, &["path", "label", "group", "split"].map(|name| (name, Kind::Text)), 1, |_, out| {
-            loaded
-                .recordings
-                .iter()
-                .for_each(|r| _ = out.text(&r.name).text(&label(&r.label)).text(&label(&r.group)).text(""));
+            let path = |r: &Recording| if r.trace.flow.is_some() { file_of(r).to_owned() } else { r.name.clone() };
+            for r in loaded.recordings.chunk_by(|a, b| a.trace.flow.is_some() && path(a) == path(b)).map(|all| &all[0])
+            {
+                out.text(&path(r)).text(&label(&r.label)).text(&label(&r.group)).text("");
+            }
         });
     }
     let columns = [("address", Kind::Text), ("label", Kind::Text), ("seen_as", Kind::Text), ("packets", Kind::Integer)];

@@ -12,7 +12,7 @@ mod traces;
 use std::path::Path;
 
 use wiretell_audit::with_commas;
-use wiretell_core::{Intake, Result, Seed};
+use wiretell_core::{FlowRule, Intake, Result, Seed};
 use wiretell_io::capture::flows::Timeouts;
 
 use crate::args::{Command, Extract};
@@ -26,17 +26,16 @@ pub fn run(command: Command, seed: Seed, workbench: &Workbench) -> Result<()> {
         Command::Inspect(args) => inspect::run(&args, console),
         Command::Audit(args) => audit::run(&args, seed, workbench),
         Command::Extract(Extract::Packets(args)) => extract_captures::packets(&args, console),
-        Command::Extract(Extract::Flows { captures, idle_timeout: idle, active_timeout: active }) => {
+        Command::Extract(Extract::Flows { captures, timeouts }) => {
+            let FlowRule { idle_seconds: idle, active_seconds: active, .. } = timeouts.over(FlowRule::default());
             extract_captures::flows(&captures, Timeouts { idle, active }, console)
         }
         Command::Extract(Extract::Traces { traces, length }) => traces::extract(&traces, length, console),
         Command::Extract(Extract::Features { traces, set }) => extract_features::run(&traces, set.as_deref(), console),
         Command::Defend(args) => traces::defend(&args, seed, console),
         Command::Train(args) => model::train(&args, seed, workbench),
-        Command::Predict(args) => model::predict(&args, seed, workbench),
-        Command::Reproduce { paper, input, timezone, report } => {
-            reproduce::run(paper, &input, timezone, &report, seed, workbench)
-        }
+        Command::Predict(args) => model::predict(args, seed, workbench),
+        Command::Reproduce { paper, input, report } => reproduce::run(paper, &input, &report, seed, workbench),
         Command::List => list::run(console),
     }
 }

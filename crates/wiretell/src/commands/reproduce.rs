@@ -11,14 +11,7 @@ use crate::load::cut_to_learn;
 use crate::output::Folder;
 use crate::workbench::Workbench;
 
-pub fn run(
-    paper: Paper,
-    input: &InputArgs,
-    zone: Option<TimeZone>,
-    report: &ReportArgs,
-    seed: Seed,
-    workbench: &Workbench,
-) -> Result<()> {
+pub fn run(paper: Paper, input: &InputArgs, report: &ReportArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     let console = workbench.console;
     let task = match paper {
         Paper::Wang14 => Task::Sites,
@@ -26,7 +19,7 @@ pub fn run(
     };
     let (recordings, mut intake) =
         input.read(task, &input.sources(Folder::files(report.out.as_deref()), &[])?, console)?;
-    let options = DeviceOptions { zone: zone.unwrap_or(TimeZone::UTC), ..iot_shaping_options() };
+    let options = DeviceOptions { zone: input.timezone.clone().unwrap_or(TimeZone::UTC), ..iot_shaping_options() };
     let dataset = cut_to_learn(task, recordings, &options, &mut intake)?;
     let folder = Folder::prepare(report.out.as_deref())?;
     let mut reproduction = match paper {

@@ -173,11 +173,11 @@ fn write_capture(
     Ok(())
 }
 
-/// A capture for each device's recording, or Wang's two columns for each page load.
+/// A capture for each device's recording or each flow, or Wang's two columns for each page load.
 fn write_files(path: &Path, observation: &Observation) -> Result<()> {
     let dataset = observation.dataset();
     let write = |folder: &Path, (index, name): (usize, String)| match dataset.task {
-        Task::Devices => {
+        Task::Devices | Task::Apps => {
             write_new(&folder.join(name + ".pcap"), |file| write_capture(file, observation, std::iter::once(index)))
         }
         Task::Sites => write_new(&folder.join(name), |file| {
@@ -230,7 +230,7 @@ pub fn extract(args: &TraceArgs, length: Option<u32>, console: &Console) -> Resu
     if length.is_some() && !(task == Task::Sites && matches!(target, Target::Table(TableFormat::Npz))) {
         return Err(Error::Usage("--length is for page loads in .npz".into()));
     }
-    let options = args.windows.options(task)?;
+    let options = args.windows.options(task, &args.input)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut(task, recordings, &options, &mut intake)?;
     intake.skip("beyond --length", target.write(&args.output, &Observation::undefended(&dataset), length, false)?);
@@ -239,7 +239,7 @@ pub fn extract(args: &TraceArgs, length: Option<u32>, console: &Console) -> Resu
 
 pub fn defend(args: &DefendArgs, seed: Seed, console: &Console) -> Result<()> {
     let (task, target) = (args.task.into(), Target::of(&args.output)?);
-    let options = args.windows.options(task)?;
+    let options = args.windows.options(task, &args.input)?;
     let defense = defense_named(&args.defense, options.direction)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut(task, recordings, &options, &mut intake)?;

@@ -1,9 +1,15 @@
 //! Results in plain sentences.
 
-use wiretell_core::Task;
-use wiretell_core::units::{show_bytes, show_duration};
+mod flows;
 
-use crate::results::{Cost, DefenseVerdict, Estimate, Listening, Outcome, Question, Results, Score};
+use wiretell_core::units::{show_bytes, show_duration};
+use wiretell_core::{Task, View};
+
+use crate::controls::{LINK_TYPE_ONLY, SHUFFLED_LABELS, TIMESTAMP_ONLY};
+use crate::results::{Control, Cost, DefenseVerdict, Estimate, Listening, Outcome, Question, Results, Score};
+
+/// The accuracy from which a control is said to solve a data set.
+const SOLVED: f64 = 0.9;
 
 /// A share as a percentage, with the digits that matter at its size.
 pub fn percent(share: f64) -> String {
@@ -82,6 +88,7 @@ fn finding(results: &Results, outcome: &Outcome) -> String {
     let Some(detection) = &score.detection else {
         let what = match results.data.window_seconds {
             Some(window) => format!("the device in {figure} of {} windows", show_duration(window)),
+            None if results.task == Task::Apps => format!("the app in {figure} of flows"),
             None => format!("the page in {figure} of visits"),
         };
         let (chance, largest, f1) =
@@ -105,11 +112,14 @@ fn finding(results: &Results, outcome: &Outcome) -> String {
             percent(score.largest_class),
             percent(score.macro_f1.value)
         ),
-        _ => format!(
-            "names {figure} of monitored visits ({interval}), mistakes {} for another monitored page and flags {} of unmonitored visits",
-            percent(detection.wrong_positive_rate.value),
-            rate(detection.fpr)
-        ),
+        _ => {
+            let (samples, class) = if results.task == Task::Apps { ("flows", "app") } else { ("visits", "page") };
+            format!(
+                "names {figure} of monitored {samples} ({interval}), mistakes {} for another monitored {class} and flags {} of unmonitored {samples}",
+                percent(detection.wrong_positive_rate.value),
+                rate(detection.fpr)
+            )
+        }
     }
 }
 
@@ -121,7 +131,7 @@ fn short(results: &Results, score: &Score) -> String {
 fn price(task: Task, cost: &Cost) -> String {
     let mut parts = vec![match (cost.bandwidth, task) {
         (0.0, _) => "no added bytes".to_owned(),
-        (_, Task::Sites) => format!("{} more bytes", percent(cost.bandwidth)),
+        (_, Task::Sites | Task::Apps) => format!("{} more bytes", percent(cost.bandwidth)),
         (_, Task::Devices) => {
             format!("{} more bytes or {}/s", percent(cost.bandwidth), show_bytes(cost.added_bytes_per_second))
         }
@@ -129,7 +139,7 @@ fn price(task: Task, cost: &Cost) -> String {
     parts.push(match (cost.delay_ms.max, task) {
         (0.0, _) => "no delay".into(),
         (_, Task::Sites) => format!("{} longer loads", percent(cost.load_time)),
-        (_, Task::Devices) => format!("99% of delays within {}", show_duration(cost.delay_ms.p99 / 1e3)),
+        (_, Task::Devices | Task::Apps) => format!("99% of delays within {}", show_duration(cost.delay_ms.p99 / 1e3)),
     });
     parts.extend((cost.dropped_bytes > 0).then(|| format!("{} dropped", show_bytes(cost.dropped_bytes as f64))));
     parts.join(", ")
@@ -138,14 +148,17 @@ fn price(task: Task, cost: &Cost) -> String {
 fn paragraph(results: &Results, defense: &DefenseVerdict) -> String {
     let (outcome, baseline) = (results.strongest(defense), results.strongest(&results.defenses[0]));
     let is_none = std::ptr::eq(outcome, baseline);
+    let attack = match results.task {
+        Task::Apps => format!("{} on {}", outcome.attack, flows::subject(outcome.view).0),
+        _ => outcome.attack.clone(),
+    };
     let mut sentences = vec![if is_none {
-        format!("With no defense, {} {}.", outcome.attack, finding(results, outcome))
+        format!("With no defense, {attack} {}.", finding(results, outcome))
     } else {
         format!(
-            "With {} ({}), retrained {} {}.",
+            "With {} ({}), retrained {attack} {}.",
             defense.defense,
             price(results.task, &outcome.cost),
-            outcome.attack,
             finding(results, outcome)
         )
     }];
@@ -165,6 +178,15 @@ fn paragraph(results: &Results, defense: &DefenseVerdict) -> String {
             .iter()
             .map(|score| format!("With groups shuffled, which removes drift: {}.", short(results, score))),
     );
+    sentences.extend(
+        defense.random_flows.iter().map(|score| {
+            format!("With flows split at random, which leaks across a capture: {}.", short(results, score))
+        }),
+    );
+    if let Some(sizes) = results.strongest_in(defense, View::Sizes).filter(|_| !is_none && outcome.view != View::Sizes)
+    {
+        sentences.push(format!("Sizes and times alone leave {}.", short(results, &sizes.score)));
+    }
     let stretches: Vec<String> = outcome
         .listening
         .iter()
@@ -195,10 +217,11 @@ fn summary(results: &Results) -> String {
         (Question::Events, _) => "what happens in the home",
         (_, Task::Sites) => "which page was loaded",
         (_, Task::Devices) => "which device it is",
+        (_, Task::Apps) => "which app it is",
     };
     let baseline = results.strongest(&results.defenses[0]);
     let figure = |outcome: &Outcome| short(results, &outcome.score);
-    if !leaks(results, baseline) {
+    if !leaks(results, baseline) && results.task != Task::Apps {
         return format!(
             "These attacks could not tell {secret} surely better than a blind guess ({}), even with no defense.",
             figure(baseline)
@@ -222,40 +245,78 @@ fn summary(results: &Results) -> String {
         };
         format!("; {name}{} {effect}", if defense.unusable { " (unusable)" } else { "" })
     };
-    format!(
-        "Sizes and times leak {secret}: {} with no defense{}.",
-        figure(baseline),
-        results.defenses[1..].iter().map(of_defense).collect::<String>()
-    )
+    let defenses: String = results.defenses[1..].iter().map(of_defense).collect();
+    if results.task != Task::Apps {
+        return format!("Sizes and times leak {secret}: {} with no defense{defenses}.", figure(baseline));
+    }
+    let names = flows::visible_names(results).filter(|_| !defenses.is_empty()).map(|names| format!(", and {names}"));
+    let mut sentence = format!("{}{defenses}{}.", flows::findings(results).join("; "), names.unwrap_or_default());
+    sentence[..1].make_ascii_uppercase();
+    sentence
+}
+
+/// Whether a control that looks at no traffic closes most of the gap between a blind guess and a perfect one.
+fn solves(Control { accuracy, largest_class, .. }: &Control) -> bool {
+    accuracy.value >= SOLVED.max((1.0 + largest_class) / 2.0)
+}
+
+/// What a control shows, if anything.
+fn warning(control: &Control) -> Option<String> {
+    let figure = percent(control.accuracy.value);
+    let beats_guessing = control.accuracy.low.is_some_and(|low| low > control.largest_class);
+    let what = match &*control.name {
+        SHUFFLED_LABELS if beats_guessing => {
+            return Some(format!(
+                "The {SHUFFLED_LABELS} control scored {figure}, above a blind guess: distrust these results."
+            ));
+        }
+        TIMESTAMP_ONLY => "timestamps",
+        LINK_TYPE_ONLY => "link types",
+        _ => return None,
+    };
+    match solves(control) {
+        true => Some(format!(
+            "This data set can be solved from its {what}: they alone give {figure}, so a score may only show how it was collected."
+        )),
+        false => beats_guessing
+            .then(|| format!("The captures' {what} alone give {figure}, so the classes were not collected alike.")),
+    }
 }
 
 /// A paragraph for each defense, the limits of the result, and one sentence that says what leaks.
 pub(crate) fn verdict(results: &Results) -> Vec<String> {
     let mut verdict: Vec<String> = results.defenses.iter().map(|defense| paragraph(results, defense)).collect();
-    let attacks: Vec<&str> = results
+    verdict.extend(results.data.flows.iter().map(flows::make_up));
+    let mut attacks: Vec<&str> = results
         .results
         .iter()
         .take_while(|outcome| outcome.defense == results.defenses[0].defense)
         .map(|o| &*o.attack)
         .collect();
+    let mut named = std::collections::HashSet::new();
+    attacks.retain(|attack| named.insert(*attack));
     let mut limits =
         format!("Attacks run: {}. A score is a floor on what leaks, never proof of safety.", attacks.join(", "));
     if results.defenses.iter().any(|defense| defense.provisional) {
-        let deep = if results.task == Task::Sites { "robust-fp" } else { "cnn" };
+        let deep = match results.task {
+            Task::Sites => "robust-fp",
+            Task::Devices => "cnn",
+            Task::Apps => "pert",
+        };
         limits += &format!(" No deep attack ran, such as {deep}, so each defense's result is provisional.");
     }
     if results.leaky {
         limits += " The random split is leaky: samples of one capture or day can be on both sides.";
     }
-    for control in
-        results.controls.iter().filter(|control| control.accuracy.low.is_some_and(|low| low > control.largest_class))
-    {
-        limits += &format!(
-            " The {} control scored {}, above a blind guess: distrust these results.",
-            control.name,
-            percent(control.accuracy.value)
-        );
+    if results.results.iter().any(|outcome| outcome.view == View::Addresses && leaks(results, outcome)) {
+        limits += " The view addresses holds the client's own, which may only tell one lab session from another.";
     }
-    verdict.extend([limits, summary(results)]);
+    // What undermines the whole result stands in the line that is read first.
+    let mut summary = summary(results);
+    for (control, warning) in results.controls.iter().filter_map(|control| Some((control, warning(control)?))) {
+        *(if control.name != SHUFFLED_LABELS && solves(control) { &mut summary } else { &mut limits }) +=
+            &format!(" {warning}");
+    }
+    verdict.extend([limits, summary]);
     verdict
 }
