@@ -14,7 +14,9 @@ from typing import Any
 
 import torch
 import torch._inductor.config
-from twins import ROOT, Conv, twin
+from flow_twins import CLS, TOKENS, UNK, Masked, Pert, albert
+from layers import Conv
+from twins import ROOT, twin
 
 THREADS, SECONDS = 2, 3.0
 # Without these, glibc hands PyTorch fresh pages for every large tensor, which would flatter us.
@@ -25,6 +27,21 @@ def blueprint(architecture: object, steps: int, channels: int, extras: int, clas
     return {"architecture": architecture, "steps": steps, "channels": channels, "extras": extras, "classes": classes}
 
 
+def encoder(embedding: int, hidden: int, layers: int, heads: int, feed_forward: int) -> dict[str, Any]:
+    sizes = {"embedding": embedding, "hidden": hidden, "layers": layers, "heads": heads, "feed_forward": feed_forward}
+    return sizes | {"gelu": "tanh", "epsilon": 1e-12}
+
+
+def pretraining(sizes: dict[str, Any]) -> dict[str, Any]:
+    return blueprint({"albert": sizes}, TOKENS, 1, 0, sizes["hidden"])
+
+
+def fine_tuning(sizes: dict[str, Any]) -> dict[str, Any]:
+    pert = {"encoder": sizes, "is_recurrent": False, "is_frozen": False, "token_dropout": 0}
+    return blueprint({"pert": pert}, 5 * TOKENS, 1, 0, 12)
+
+
+SMALL, MEDIUM, PAPER = encoder(32, 128, 2, 4, 256), encoder(64, 256, 4, 4, 1024), encoder(128, 768, 12, 12, 3072)
 CASES = {
     "df": (blueprint("df", 5000, 1, 0, 100), 32),
     "varcnn": (blueprint({"var-cnn": {"width": 64}}, 5000, 2, 7, 100), 32),
@@ -34,6 +51,12 @@ CASES = {
     "lstm:units=128": (blueprint({"lstm": {"units": 128}}, 40, 4, 1, 22), 128),
     "gru": (blueprint({"gru": {"units": 32}}, 40, 4, 1, 22), 128),
     "mlp": (blueprint("mlp", 40, 4, 1, 22), 128),
+    "pretrain": (pretraining(SMALL), 32),
+    "pert": (fine_tuning(SMALL), 32),
+    "pretrain:size=medium": (pretraining(MEDIUM), 32),
+    "pert:size=medium": (fine_tuning(MEDIUM), 8),
+    "pretrain:size=paper": (pretraining(PAPER), 8),
+    "pert:size=paper": (fine_tuning(PAPER), 2),
 }
 
 
@@ -48,19 +71,37 @@ def median_seconds(work: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def pytorch(name: str, setting: str) -> list[float]:
-    """The seconds of a training step and of a batch's answers."""
-    torch.set_num_threads(THREADS)
-    torch.set_flush_denormal(True)
+def peer(name: str, setting: str) -> tuple[torch.nn.Module, tuple[object, ...], torch.Tensor]:
+    """A network, its inputs and their labels."""
     sizes, batch = CASES[name]
+    labels, tokens = torch.arange(batch) % sizes["classes"], torch.randint(1 << 16, (batch, 5, TOKENS))
+    tokens[..., 0] = CLS
+    match sizes["architecture"]:
+        case {"pert": {"encoder": inner}}:
+            return Pert(albert(inner, None), sizes, masks=False), (tokens,), labels
+        case {"albert": inner}:
+            packets, hidden = tokens[:, 0].clone(), torch.arange(batch * TOKENS).view(batch, -1)[:, 1:115:6].flatten()
+            labels, packets.view(-1)[hidden] = packets.view(-1)[hidden], UNK
+            return Masked(albert(inner, None), inner, masks=False), (packets, hidden), labels
     network = twin(sizes)
     for layer in network.modules():
         if isinstance(layer, Conv):
             layer.pad_evenly()
     if setting != "eager":
         network = network.to(memory_format=torch.channels_last)
-    inputs = torch.randn(batch, sizes["steps"], sizes["channels"]), torch.randn(batch, sizes["extras"]), None
-    labels, optimiser = torch.arange(batch) % sizes["classes"], torch.optim.AdamW(network.parameters(), fused=True)
+    return (
+        network,
+        (torch.randn(batch, sizes["steps"], sizes["channels"]), torch.randn(batch, sizes["extras"]), None),
+        labels,
+    )
+
+
+def pytorch(name: str, setting: str) -> list[float]:
+    """The seconds of a training step and of a batch's answers."""
+    torch.set_num_threads(THREADS)
+    torch.set_flush_denormal(True)
+    network, inputs, labels = peer(name, setting)
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
     run = torch.compile(network) if setting == "compiled" else network
 
     def learn() -> None:
@@ -82,13 +123,17 @@ def figures(command: list[object], environment: dict[str, str]) -> list[float]:
 def row(name: str, settings: list[str]) -> list[str]:
     sizes, batch = CASES[name]
     step = [ROOT / "target/release/examples/step", json.dumps(sizes), batch, SECONDS]
+    settings = [
+        setting for setting in settings if setting != "channels-last" or not name.startswith(("pert", "pretrain"))
+    ]
     ours = figures(step, {"RAYON_NUM_THREADS": str(THREADS)})
     theirs = {setting: figures([sys.executable, __file__, "peer", name, setting], KEEP_MEMORY) for setting in settings}
     cells = [f"`{name}`", str(batch)]
     for job, seconds in enumerate(ours):
         best, setting = min((times[job], setting) for setting, times in theirs.items())
         cells += [f"{seconds * 1e3:.2f}", f"{best * 1e3:.2f} ({setting})", f"{best / seconds:.1f}x"]
-    return cells
+    # An encoder by itself answers nothing.
+    return cells[:5] + ["", "", ""] if name.startswith("pretrain") else cells
 
 
 def main(words: list[str]) -> None:

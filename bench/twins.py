@@ -5,110 +5,21 @@ Run as a script, it prints crates/wiretell-nn/tests/twins.json: their logits on 
 
 import json
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+import flow_twins
 import torch
 import torch.nn.functional as F
+from layers import Conv, Dense, Layer, Lengths, Weights, as_image, average, by_step, cut, take_cell
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 ROOT = Path(__file__).resolve().parent.parent
-Weights = dict[str, Tensor]
-# Each sequence's steps, or None where all are full, as in the published networks.
-Lengths: TypeAlias = Tensor | None
-
-
-def cut(signal: Tensor, lengths: Lengths, stride: int = 1) -> tuple[Tensor, Lengths]:
-    """Zeroes what lies past each sequence's end, after a layer of some stride."""
-    if lengths is None:
-        return signal, None
-    lengths = ((lengths + stride - 1) // stride).clamp(max=signal.shape[-1])
-    mask = torch.arange(signal.shape[-1]) < lengths.view(-1, *[1] * (signal.dim() - 1))
-    return signal * mask, lengths
-
-
-def average(signal: Tensor, lengths: Lengths) -> Tensor:
-    return signal.flatten(2).mean(2) if lengths is None else signal.flatten(2).sum(2) / lengths[:, None]
-
-
-def take_norm(norm: nn.BatchNorm1d | nn.BatchNorm2d, weights: Weights, name: str) -> None:
-    norm.weight.data, norm.bias.data = weights[f"{name}.affine"]
-    norm.running_mean, norm.running_var = weights[f"{name}.moments"]
-
-
-class Layer(nn.Module):
-    """A module that knows where wiretell keeps its weights."""
-
-    def take(self, weights: Weights) -> None:
-        raise NotImplementedError
-
-
-class Conv(Layer):
-    """A convolution, with batch normalisation or else a bias. Sequences are images one row high, since PyTorch's
-    faster channels-last layout exists for images alone."""
-
-    def __init__(
-        self,
-        name: str,
-        channels: tuple[int, int],
-        kernel: tuple[int, int],
-        padding: tuple[int, int] = (0, 0),
-        stride: int = 1,
-        dilation: int = 1,
-        normalised: bool = True,
-    ) -> None:
-        super().__init__()
-        self.name, self.surplus = name, padding[0] - padding[1]
-        self.even_padding = (sum(padding) + 1) // 2
-        pads = (kernel[0] // 2, max(padding))
-        self.conv = nn.Conv2d(*channels, kernel, (1, stride), pads, (1, dilation), bias=not normalised)
-        self.norm = nn.BatchNorm2d(channels[1]) if normalised else None
-
-    def forward(self, signal: Tensor) -> Tensor:
-        steps = -(-signal.shape[-1] // self.conv.stride[1])
-        signal = self.conv(signal)
-        if self.surplus:
-            signal = signal[..., :steps] if self.surplus > 0 else signal[..., -steps:]
-        return self.norm(signal) if self.norm else signal
-
-    def pad_evenly(self) -> None:
-        """As WFlib does. The work is the same, and PyTorch is much faster without the surplus to drop."""
-        self.conv.padding, self.surplus = (self.conv.kernel_size[0] // 2, self.even_padding), 0
-
-    def take(self, weights: Weights) -> None:
-        outputs, inputs, height, width = self.conv.weight.shape
-        self.conv.weight.data = weights[f"{self.name}.weight"].view(height, width, inputs, outputs).permute(3, 2, 0, 1)
-        if self.norm:
-            take_norm(self.norm, weights, self.name)
-        elif self.conv.bias is not None:
-            self.conv.bias.data = weights[f"{self.name}.bias"][0]
-
-
-class Dense(Layer):
-    def __init__(self, name: str, inputs: int, outputs: int, normalised: bool = False) -> None:
-        super().__init__()
-        self.name, self.linear = name, nn.Linear(inputs, outputs, bias=not normalised)
-        self.norm = nn.BatchNorm1d(outputs) if normalised else None
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return self.norm(self.linear(rows)) if self.norm else self.linear(rows)
-
-    def take(self, weights: Weights) -> None:
-        self.linear.weight.data = weights[f"{self.name}.weight"].T
-        if self.norm:
-            take_norm(self.norm, weights, self.name)
-        else:
-            self.linear.bias.data = weights[f"{self.name}.bias"][0]
-
-
-def as_image(steps: Tensor) -> Tensor:
-    return steps.transpose(1, 2)[:, :, None]
-
-
-def by_step(signal: Tensor) -> Tensor:
-    return signal.permute(0, 2, 3, 1).flatten(1)
+# The most outputs of a case that the test keeps. All of them are compared here.
+KEPT = 200
 
 
 class Df(nn.Module):
@@ -219,19 +130,7 @@ class Recurrent(Layer):
     def take(self, weights: Weights) -> None:
         for layer in range(2):
             for way, suffix in [("forward", ""), ("backward", "_reverse")][: 1 + self.is_lstm]:
-                gates = weights[f"layer{layer}.{way}.weight"].T.chunk(4)
-                orders = ([0, 1, 3, 2], [0, 1, 3, 2]) if self.is_lstm else ([0, 1, 2], [0, 1, 3])
-                of_input, of_state = (torch.cat([gates[gate] for gate in order]) for order in orders)
-                # Only a GRU's candidate needs a second bias.
-                second_bias = of_state[:, -1] * (torch.arange(len(of_state)) >= 2 * self.units) * (not self.is_lstm)
-                parts = {
-                    "weight_ih": of_input[:, : -self.units - 1],
-                    "weight_hh": of_state[:, -self.units - 1 : -1],
-                    "bias_ih": of_input[:, -1],
-                    "bias_hh": second_bias,
-                }
-                for part, values in parts.items():
-                    getattr(self.cells, f"{part}_l{layer}{suffix}").data.copy_(values)
+                take_cell(self.cells, f"l{layer}{suffix}", weights[f"layer{layer}.{way}.weight"])
 
 
 class Convolutions(nn.Module):
@@ -280,26 +179,32 @@ def twin(blueprint: dict[str, Any]) -> nn.Module:
     raise ValueError(f"no twin for {blueprint}")
 
 
-def logits(path: Path) -> list[float]:
+def logits(case: dict[str, Any], weights: Weights) -> list[float]:
     """A case's logits, in double precision. Its first input is full, and runs without masks."""
-    case, weights = json.loads(path.read_text()), load_file(path.with_suffix(".safetensors"))
     blueprint, network = case["blueprint"], twin(case["blueprint"])
-    for layer in network.modules():
-        if isinstance(layer, Layer):
-            layer.take(weights)
+    Layer.take_all(network, weights)
     network, found = network.double().eval(), []
     for values, extras in zip(case["steps"], case["extras"], strict=True):
         steps = torch.tensor(values).view(1, -1, blueprint["channels"]).double()
         missing = blueprint["steps"] - steps.shape[1]
         lengths = torch.tensor([steps.shape[1]]) if missing else None
         found += network(F.pad(steps, (0, 0, 0, missing)), torch.tensor([extras]).double(), lengths)[0].tolist()
-    return [float(f"{logit:.8g}") for logit in found]
+    return found
+
+
+def kept_outputs(path: Path) -> list[float]:
+    """Some of a case's outputs, counted from the last. Says how far all of wiretell's are from them."""
+    case, weights = json.loads(path.read_text()), load_file(path.with_suffix(".safetensors"))
+    found = flow_twins.outputs(case, path.with_suffix(""), weights) or logits(case, weights)
+    worst = max(abs(ours - theirs) for ours, theirs in zip(case["outputs"], found, strict=True))
+    print(f"{path.stem}: {len(found)} outputs up to {max(map(abs, found)):.3g}, off by {worst:.1e}", file=sys.stderr)
+    return [float(f"{value:.8g}") for value in found[:: -(1 + len(found) // KEPT)]]
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.check_call(["cargo", "run", "--quiet", "--release", "--example", "cases", folder], cwd=ROOT)
-        lines = [f'  "{path.stem}": {logits(path)}' for path in sorted(Path(folder).glob("*.json"))]
+        lines = [f'  "{path.stem}": {kept_outputs(path)}' for path in sorted(Path(folder).glob("*.json"))]
     print("{\n" + ",\n".join(lines) + "\n}")
 
 

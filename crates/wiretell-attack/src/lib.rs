@@ -33,6 +33,11 @@ pub const ATTACKS: &[Entry<Arc<dyn Attack>>] = &[
     devices::sequential::GRU,
     devices::sequential::MLP,
     apps::bigram::ENTRY,
+    apps::pert::ENTRY,
+    apps::baselines::CNN1D,
+    apps::baselines::CNN2D,
+    apps::baselines::HAST1,
+    apps::baselines::HAST2,
     apps::tree::ENTRY,
 ];
 

@@ -3,7 +3,9 @@
 use std::borrow::Borrow;
 
 use wiretell_core::stats::argmax;
-use wiretell_core::{Dataset, Defense, Epoch, Fold, Intake, Observation, Prior, Result, Split, SplitRule, Task};
+use wiretell_core::{
+    Dataset, Defense, Epoch, Fold, Intake, Observation, Pretrained, Prior, Result, Split, SplitRule, Task,
+};
 use wiretell_defense::{Cost, measure_cost};
 
 use crate::controls::{self, RANDOM_CIPHERTEXT, SHUFFLED_LABELS, control};
@@ -35,6 +37,7 @@ struct Answered {
     stretches: Vec<Verdict>,
     importance: Vec<Importance>,
     learning_curves: Vec<Vec<Epoch>>,
+    pretrained: Option<Pretrained>,
 }
 
 /// All that is gathered about one defense.
@@ -116,6 +119,8 @@ impl Run<'_> {
                 answered.scrambled.extend(trained.predictor.decide(&observation.scrambled(), fold)?);
             }
             answered.learning_curves.extend(trained.predictor.learning_curves());
+            answered.pretrained =
+                answered.pretrained.or(trained.predictor.single().and_then(|model| model.pretrained()));
             let explainer = trained.predictor.single().and_then(|model| model.explainer());
             if let Some(explainer) = explainer.filter(|_| self.plan.importance && answered.importance.is_empty()) {
                 answered.importance = importance(explainer, &observation, fold, self.plan.seed)?;
@@ -209,6 +214,7 @@ pub fn audit(dataset: &Dataset, mut intake: Intake, plan: &Plan, progress: &dyn 
                 listening: listening(&answered.stretches, dataset),
                 importance: answered.importance,
                 learning_curves: answered.learning_curves,
+                pretrained: answered.pretrained,
                 decisions: answered.decisions,
             }));
         }

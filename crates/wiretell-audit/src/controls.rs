@@ -8,7 +8,7 @@ use wiretell_core::{Dataset, Fold, Host, Observation, Result, Seed, Side, Train}
 use crate::interval::share;
 use crate::plan::Trial;
 use crate::predictor::Predictor;
-use crate::results::{Control, Decision, Question};
+use crate::results::{Control, Decision, Outcome, Question};
 use crate::score::{Answers, score};
 
 /// Samples that the shuffled-labels control trains on. It has nothing to learn, so more would only take longer.
@@ -54,6 +54,15 @@ pub(crate) fn is_surely_better(first: &[Decision], second: &[Decision]) -> bool 
     let is_right = |decision: &Decision| decision.answer == decision.truth;
     let differing = first.iter().zip(second).filter(|(a, b)| is_right(a) != is_right(b));
     share(differing.map(|(a, _)| (a.group, is_right(a)))).and_then(|wins| wins.low).is_some_and(|low| low > 0.5)
+}
+
+/// Whether an attacker surely beats always naming the largest class. Where that class's share varies from capture to
+/// capture, comparing sample by sample tells what the interval of the accuracy cannot.
+pub(crate) fn beats_largest_class(outcome: &Outcome) -> bool {
+    let largest = outcome.score.classes.iter().max_by_key(|class| class.samples).map_or(0, |class| class.class);
+    let blind: Vec<Decision> =
+        outcome.decisions.iter().map(|&decision| Decision { answer: largest, ..decision }).collect();
+    is_surely_better(&outcome.decisions, &blind)
 }
 
 /// Answers each test sample by one number that is no part of its traffic. `learn` is given each training sample's number

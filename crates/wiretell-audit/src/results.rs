@@ -1,7 +1,7 @@
 //! What an audit found. This is `results.json`; shares run from 0 to 1, and what is undefined is `null`.
 
 use serde::{Deserialize, Serialize};
-use wiretell_core::{Epoch, Intake, Seconds, Task, View};
+use wiretell_core::{Epoch, Intake, Pretrained, Seconds, Task, View};
 pub use wiretell_defense::{Cost, Delay};
 
 /// The format of [`Results`].
@@ -203,6 +203,9 @@ pub struct Outcome {
     /// For a neural attack, the epochs of each network: one for each fold, and for each device that has its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub learning_curves: Vec<Vec<Epoch>>,
+    /// For an attack that pre-trains on the training side, how that went in the first fold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pretrained: Option<Pretrained>,
     /// Each answer. They go to their own file.
     #[serde(skip)]
     pub decisions: Vec<Decision>,

@@ -2,17 +2,25 @@
 
 use wiretell_attack::ATTACKS;
 use wiretell_audit::results::{Attacker, Question, Results};
-use wiretell_audit::task::{DeviceOptions, EventOptions, Observer, device_dataset, site_dataset};
+use wiretell_audit::task::{DeviceOptions, EventOptions, Observer, app_dataset, device_dataset, site_dataset};
 use wiretell_audit::{Plan, audit, defended, defense_named, demo};
 use wiretell_core::{
     Dataset, Device, Direction, Event, Intake, Observation, Packet, Recording, Seed, Side, Silent, Split, SplitRule,
-    Task, Timestamp, Trace,
+    Task, Timestamp, Trace, View,
 };
 
 const BY_TIME: SplitRule = SplitRule::Time { test: 0.3 };
 
 fn sites() -> Dataset {
     site_dataset(demo::recordings(Task::Sites, Seed(1))[..200].to_vec(), &mut Intake::default())
+}
+
+fn apps() -> Dataset {
+    app_dataset(demo::recordings(Task::Apps, Seed(1))[..300].to_vec(), &mut Intake::default())
+}
+
+fn usual_view(spec: &str) -> View {
+    wiretell_attack::parse(spec).map_or(View::Sizes, |attack| attack.views()[0])
 }
 
 fn devices(recordings: Vec<Recording>, options: &DeviceOptions) -> Dataset {
@@ -29,6 +37,8 @@ fn run(dataset: &Dataset, attack: &str, defenses: &[&str]) -> Results {
 fn every_attack(epochs: usize) -> impl Iterator<Item = String> {
     ATTACKS.iter().map(move |entry| match entry.name {
         "varcnn" => format!("varcnn:epochs={epochs},batch=16,width=8"),
+        "pert" => format!("pert:epochs={epochs},batch=16,pretrain=2,packets=1"),
+        "bigram" => "bigram".into(),
         name if entry.params.iter().any(|param| param.name == "epochs") => format!("{name}:epochs={epochs},batch=16"),
         name => name.to_owned(),
     })
@@ -39,15 +49,20 @@ fn every_attack_learns_its_task_and_nothing_from_shuffled_labels() {
     let homes =
         devices(demo::recordings(Task::Devices, Seed(1)), &DeviceOptions { window: 600.0, ..DeviceOptions::default() });
     for spec in every_attack(8) {
-        let dataset =
-            if ["cnn", "lstm", "gru", "mlp"].iter().any(|name| spec.starts_with(name)) { &homes } else { &sites() };
+        let dataset = if ["cnn:", "lstm", "gru", "mlp"].iter().any(|name| spec.starts_with(name)) {
+            &homes
+        } else if usual_view(&spec) == View::Sizes {
+            &sites()
+        } else {
+            &apps()
+        };
         let plan = Plan {
             split: Some(("time".into(), BY_TIME)),
             ..Plan::new(dataset.task, std::slice::from_ref(&spec), &["none".into()], None).unwrap()
         };
         let results = audit(dataset, Intake::default(), &plan, &Silent).unwrap();
         // Chance is 0.2 at most. A deep network gets only a few dozen steps here.
-        let least = if spec.contains("epochs") && dataset.task == Task::Sites { 0.5 } else { 0.7 };
+        let least = if spec.contains("epochs") && dataset.task != Task::Devices { 0.5 } else { 0.7 };
         assert!(results.results[0].score.accuracy.value > least, "{spec}: {:?}", results.verdict);
         // A network gives all of a device's windows one answer, so by luck it may name up to half of the six.
         let most = if dataset.task == Task::Devices { 0.55 } else { 0.42 };
@@ -62,7 +77,12 @@ fn every_attack_learns_its_task_and_nothing_from_shuffled_labels() {
 
 #[test]
 fn changing_the_test_side_changes_no_model_and_a_saved_model_answers_alike() {
-    let mut dataset = sites();
+    check_independence(sites(), View::Sizes);
+    check_independence(apps(), View::Payload);
+}
+
+#[allow(clippy::unwrap_used)]
+fn check_independence(mut dataset: Dataset, view: View) {
     // Sizes that vary make FRONT learn from the traffic too.
     dataset
         .recordings
@@ -73,10 +93,10 @@ fn changing_the_test_side_changes_no_model_and_a_saved_model_answers_alike() {
     let mut changed = dataset.clone();
     fold.side(Side::Test).for_each(|sample| changed.recordings[sample].trace = Trace::from_words("0:+9000 77:-3"));
     let front = defense_named("front:n=50", None).unwrap();
-    for spec in every_attack(1) {
+    for spec in every_attack(1).filter(|spec| usual_view(spec) == view) {
         let attack = wiretell_attack::parse(&spec).unwrap();
-        let [(observation, _), (other, _)] =
-            [&dataset, &changed].map(|dataset| defended(dataset, front.as_ref(), &fold, Seed(0)).unwrap());
+        let [observation, other] = [&dataset, &changed]
+            .map(|dataset| defended(dataset, front.as_ref(), &fold, Seed(0)).unwrap().0.viewed(view));
         let model = attack.fit(&fold.train(&observation), Seed(0), &Silent).unwrap();
         assert!(model.save() == attack.fit(&fold.train(&other), Seed(0), &Silent).unwrap().save(), "{spec}");
         let (tested, restored) = (
@@ -108,7 +128,11 @@ fn every_attack_survives_the_smallest_and_dullest_data() {
         ],
     ];
     for (recordings, spec) in sets.iter().flat_map(|set| every_attack(2).map(move |spec| (set, spec))) {
-        let results = run(&site_dataset(recordings.clone(), &mut Intake::default()), &spec, &["none"]);
+        let cut = if usual_view(&spec) == View::Sizes { site_dataset } else { app_dataset };
+        let apart =
+            |(place, recording): (usize, &Recording)| Recording { group: Some(place.to_string()), ..recording.clone() };
+        let results =
+            run(&cut(recordings.iter().enumerate().map(apart).collect(), &mut Intake::default()), &spec, &["none"]);
         assert!((0.0..=1.0).contains(&results.results[0].score.accuracy.value), "{spec}");
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Device, Epoch, Error, Host, Observed, Result, Samples, Seed, Train, View};
+use crate::{Device, Epoch, Error, Host, Observed, Pretrained, Result, Samples, Seed, Train, View};
 
 /// The features of one sample. NaN stands for an absent value.
 pub type Row = Arc<[f32]>;
@@ -72,6 +72,11 @@ pub trait Model: Send + Sync {
     /// How each epoch went, where it was trained in epochs.
     fn learning_curve(&self) -> &[Epoch] {
         &[]
+    }
+
+    /// How pre-training on the training side went, where there was any.
+    fn pretrained(&self) -> Option<Pretrained> {
+        None
     }
 
     /// Its state, for [`Attack::load`].

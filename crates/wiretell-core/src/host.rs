@@ -25,6 +25,21 @@ pub struct Epoch {
     pub kept: bool,
 }
 
+/// How pre-training went. Losses are mean cross-entropies of hidden tokens in held-out packets, in nats.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Pretrained {
+    /// The packets to learn from.
+    pub packets: usize,
+    /// The batches learnt from.
+    pub steps: usize,
+    /// The held-out packets that were scored.
+    pub held_out: usize,
+    /// The encoder's loss.
+    pub masked_loss: Option<f64>,
+    /// The loss of guessing by how often each token occurs.
+    pub frequency_loss: Option<f64>,
+}
+
 /// How far a network's training has come.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Status<'a> {

@@ -27,7 +27,7 @@ pub use dataset::{Dataset, Event, Label, Recording, Sample, Side, Task, UNMONITO
 pub use defense::{Defense, MAX_SENT_PACKETS, Output, Overflow, Setting, Shaper, Sink, shape};
 pub use error::{Error, Result};
 pub use flow::{Content, Conversation, FlowRule, KEPT_BYTES, KEPT_PACKETS, Payload};
-pub use host::{Device, Epoch, Host, Silent, Status};
+pub use host::{Device, Epoch, Host, Pretrained, Silent, Status};
 pub use intake::{Intake, Problem};
 pub use observe::{Observation, Observed};
 pub use partition::Partition;

@@ -6,7 +6,7 @@ use support::Files;
 use wiretell_core::{Recording, Side, SizeUnit, Trace};
 use wiretell_io::Fault;
 use wiretell_io::read::{Labels, Loaded, site_recordings};
-use wiretell_io::write::{Kind, LabelledRows, read_model, write_file, write_model, write_table, write_traces_npz};
+use wiretell_io::write::{Kind, LabelledRows, Stored, write_file, write_table, write_traces_npz};
 
 const CELLS: &str = "0\t1\n0.5\t-1\n";
 
@@ -169,14 +169,14 @@ fn a_failed_write_leaves_the_earlier_file_and_no_other() {
 #[test]
 fn a_damaged_foreign_or_later_model_gets_a_message() {
     let files = Files::of([("foreign", "hello")]);
-    write_model(&files.path("model"), &[7; 100]).unwrap();
+    Stored::Model.write(&files.path("model"), &[7; 100]).unwrap();
     let whole = std::fs::read(files.path("model")).unwrap();
     let fault = |place: usize| {
         let mut bytes = whole.clone();
         bytes[place] ^= 2;
-        read_model(&Files::of([("m", bytes)]).path("m")).unwrap_err().fault.to_string()
+        Stored::Model.read(&Files::of([("m", bytes)]).path("m")).unwrap_err().fault.to_string()
     };
-    assert_eq!(read_model(&files.path("model")).unwrap(), [7; 100]);
+    assert_eq!(Stored::Model.read(&files.path("model")).unwrap(), [7; 100]);
     assert!(
         fault(0).starts_with("not a wiretell model")
             && fault(15).contains("format 3")

@@ -6,19 +6,21 @@ use std::marker::PhantomData;
 use burn_autodiff::Autodiff;
 use burn_flex::{Flex, FlexDevice};
 use burn_tensor::Tensor;
-use burn_tensor::activation::log_softmax;
 use burn_tensor::backend::Backend;
 use rayon::prelude::*;
 use wiretell_core::{Device, Result, Seed};
 
 use crate::fused::Fused;
-use crate::layers::{Layers, MOMENTS, Mode, Tensors, WEIGHT};
+use crate::layers::{Layers, MOMENTS, Mode, TABLE, Tensors, WEIGHT};
 use crate::ops::{Adam, Ops, tensor, values};
-use crate::{Blueprint, Input, Weights};
+use crate::tokens::masked;
+use crate::{Architecture, Blueprint, Input, Weights};
 
 /// The share of a running moment that each batch replaces.
 const MOMENTUM: f32 = 0.1;
 const WEIGHT_DECAY: f32 = 0.05;
+/// A table's rows learn so many times as fast, since most of them are seldom read.
+const TABLE_HASTE: f32 = 3.0;
 
 /// One batch to learn from.
 pub struct Lesson<'a> {
@@ -38,6 +40,9 @@ pub struct Lesson<'a> {
 pub trait Engine: Send + Sync {
     /// For each input, a logit for each class.
     fn logits(&self, inputs: &[Input]) -> Vec<f32>;
+
+    /// The loss that [`Self::learn`] would give, without dropout.
+    fn loss(&self, inputs: &[Input], targets: Vec<f32>) -> f32;
 
     /// How many inputs go through the network at a time.
     fn answered_together(&self) -> usize;
@@ -100,9 +105,7 @@ impl<B: Backend, O: Ops<Autodiff<B>>> OnBackend<B, O> {
         };
         let tensors: Tensors<Autodiff<B>> = self.tensors.iter().map(tracked).collect();
         let mut layers = Layers::<_, O>::new(tensors, Mode::Learn(lesson.seed), &self.device);
-        let logits = self.blueprint.logits(&mut layers, lesson.inputs, &self.device);
-        let targets = tensor(lesson.targets, logits.dims(), &self.device);
-        let loss = (log_softmax(logits, 1) * targets).sum().neg();
+        let loss = self.blueprint.loss(&mut layers, (lesson.inputs, lesson.targets), &self.device);
         let mut gradients = loss.backward();
         let found =
             layers.tensors.into_iter().filter_map(|(name, tensor)| Some((name, tensor.grad_remove(&mut gradients)?)));
@@ -120,9 +123,17 @@ impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> Engine for OnBackend<B, O> {
         inputs.par_chunks(self.answered_together()).flat_map_iter(answer).collect()
     }
 
+    fn loss(&self, inputs: &[Input], targets: Vec<f32>) -> f32 {
+        let mut layers = Layers::<B, O>::new(self.tensors.clone(), Mode::Answer, &self.device);
+        values(self.blueprint.loss(&mut layers, (inputs, targets), &self.device))[0]
+    }
+
     fn answered_together(&self) -> usize {
         let steps = <O as Ops<B>>::ANSWERED_STEPS;
-        (steps / self.blueprint.steps).clamp(16, steps >> 10)
+        match self.blueprint.architecture.encoder() {
+            Some(encoder) => (32 * steps / encoder.hidden / self.blueprint.steps).max(1),
+            None => (steps / self.blueprint.steps).clamp(16, steps >> 10),
+        }
     }
 
     fn learn(&mut self, lesson: Lesson) -> f32 {
@@ -130,6 +141,7 @@ impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> Engine for OnBackend<B, O> {
         let (loss, gradients, measured) = self.gradients(lesson);
         let [first, second] = Adam::MEMORY.map(|memory| 1.0 - memory.powf(count));
         for (name, gradient) in gradients {
+            let rate = if name.ends_with(TABLE) { rate * TABLE_HASTE } else { rate };
             let decay = if name.ends_with(WEIGHT) { WEIGHT_DECAY } else { 0.0 };
             let adam = Adam { rate: rate * second.sqrt() / first, shrink: 1.0 - rate * decay };
             let [means, squares] = &mut self.optimiser;
@@ -171,9 +183,13 @@ impl Blueprint {
         self.declare(Some(seed))
     }
 
-    fn declare(&self, seed: Option<Seed>) -> Weights {
+    pub(crate) fn declare(&self, seed: Option<Seed>) -> Weights {
         let mut layers = Layers::<Flex, Fused>::new(Tensors::new(), Mode::Declare(seed), &FlexDevice);
-        self.logits(&mut layers, &[Input { steps: Vec::new(), extras: vec![0.0; self.extras] }], &FlexDevice);
+        let input = match self.architecture {
+            Architecture::Albert(_) => masked(&[0], false, Seed(0)),
+            _ => Input { steps: Vec::new(), extras: vec![0.0; self.extras] },
+        };
+        self.loss(&mut layers, (&[input], vec![0.0; self.classes]), &FlexDevice);
         from_device(layers.tensors)
     }
 }
@@ -193,13 +209,13 @@ pub fn check_device(device: Device) -> Result<()> {
 
 /// Puts a network on a device.
 pub fn engine(blueprint: Blueprint, weights: Weights, device: Device) -> Result<Box<dyn Engine>> {
-    check_device(device)?;
     weights.check_against(&blueprint.declare(None))?;
     #[cfg(feature = "cuda")]
     if let Device::Cuda(number) = device {
         let device = crate::cuda::find(number)?;
         return Ok(Box::new(OnBackend::<burn_cuda::Cuda, crate::stock::Stock>::new(blueprint, weights, device)));
     }
+    check_device(device)?;
     Ok(Box::new(OnBackend::<Flex, Fused>::new(blueprint, weights, FlexDevice)))
 }
 

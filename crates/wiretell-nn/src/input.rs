@@ -39,9 +39,9 @@ fn factor(values: impl Iterator<Item = f32>) -> f32 {
 
 impl Scaling {
     pub fn fit(inputs: &[Input], blueprint: &Blueprint) -> Self {
-        let channels = blueprint.channels;
+        let (channels, scaled) = (blueprint.channels, if blueprint.architecture.reads_tokens() { &[] } else { inputs });
         let channel =
-            |at| factor(inputs.iter().flat_map(|input| input.steps.iter().skip(at).step_by(channels)).copied());
+            |at| factor(scaled.iter().flat_map(|input| input.steps.iter().skip(at).step_by(channels)).copied());
         let extra = |at: usize| {
             let centre = mean(inputs.iter().map(|input| f64::from(input.extras[at]))) as f32;
             (centre, factor(inputs.iter().map(|input| input.extras[at] - centre)))
@@ -51,6 +51,7 @@ impl Scaling {
 
     pub fn suits(&self, blueprint: &Blueprint) -> bool {
         (self.channels.len(), self.extras.len()) == (blueprint.channels, blueprint.extras)
+            && !(blueprint.architecture.reads_tokens() && self.channels != [1.0])
     }
 
     pub fn applied(&self, mut input: Input) -> Input {

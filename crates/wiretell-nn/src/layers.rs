@@ -13,6 +13,8 @@ use crate::shape::Window;
 
 /// Ends the names of the matrices that multiply, which are the ones that decay.
 pub(crate) const WEIGHT: &str = ".weight";
+/// Ends the names of tables that a step reads few rows of.
+pub(crate) const TABLE: &str = ".table";
 /// Ends the names of running means and variances, which are measured and not learnt.
 pub(crate) const MOMENTS: &str = ".moments";
 
@@ -81,18 +83,56 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
 
     /// Starts uniform within one over the root of its rows, as in PyTorch.
     pub fn weight(&mut self, name: &str, shape: [usize; 2]) -> Tensor<B, 2> {
-        let bound = (shape[0] as f32).sqrt().recip();
+        self.sparse_weight(name, shape, shape[0])
+    }
+
+    /// A weight of which only so many rows count at a time.
+    pub fn sparse_weight(&mut self, name: &str, shape: [usize; 2], active: usize) -> Tensor<B, 2> {
+        let bound = (active as f32).sqrt().recip();
         self.matrix(name.to_owned() + WEIGHT, shape, |_, _, draw| draw * bound)
     }
 
-    fn dropout(&self, name: &str, share: f32) -> Option<Dropout> {
+    /// Starts with a deviation of 0.02, as in BERT.
+    pub fn table(&mut self, name: &str, shape: [usize; 2]) -> Tensor<B, 2> {
+        self.matrix(name.to_owned() + TABLE, shape, |_, _, draw| draw * 0.02 * 3f32.sqrt())
+    }
+
+    /// A row of biases.
+    pub fn zeros(&mut self, name: &str, channels: usize) -> Tensor<B, 2> {
+        self.matrix(format!("{name}.bias"), [1, channels], |_, _, _| 0.0)
+    }
+
+    /// A row of gains and one of biases.
+    fn gains(&mut self, name: &str, channels: usize) -> Tensor<B, 2> {
+        self.matrix(format!("{name}.affine"), [2, channels], |row, _, _| f32::from(row == 0))
+    }
+
+    /// A dense layer with a bias, and nothing after it.
+    pub fn affine(&mut self, name: &str, input: Tensor<B, 2>, outputs: usize) -> Tensor<B, 2> {
+        let weight = self.weight(name, [input.dims()[1], outputs]);
+        O::affine(input, weight, self.zeros(name, outputs))
+    }
+
+    pub fn layer_norm(
+        &mut self,
+        name: &str,
+        input: Tensor<B, 2>,
+        residual: Tensor<B, 2>,
+        epsilon: f32,
+    ) -> Tensor<B, 2> {
+        let affine = self.gains(name, input.dims()[1]);
+        O::layer_norm([input, residual], affine, epsilon)
+    }
+
+    /// What to drop, while learning.
+    pub fn dropout(&self, name: &str, share: f32) -> Option<Dropout> {
         let Mode::Learn(seed) = self.mode else { return None };
         (share > 0.0).then(|| Dropout { share, seed: seed.derive(name) })
     }
 
     /// Batch normalisation, and then the ending.
     fn normalisation(&mut self, name: &str, channels: usize, ending: Ending<B>) -> Finish<B> {
-        let affine = self.matrix(format!("{name}.affine"), [2, channels], |row, _, _| f32::from(row == 0));
+        let affine = self.gains(name, channels);
         let running = self.matrix(name.to_owned() + MOMENTS, [2, channels], |row, _, _| f32::from(row == 1));
         let (moments, Ending { activation, dropout, residual }) =
             ((!matches!(self.mode, Mode::Learn(_) | Mode::Measure)).then_some(running), ending);
@@ -101,7 +141,7 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
 
     /// A bias, and then the ending.
     fn bias(&mut self, name: &str, channels: usize, Ending { activation, dropout, residual }: Ending<B>) -> Finish<B> {
-        let bias = self.matrix(format!("{name}.bias"), [1, channels], |_, _, _| 0.0);
+        let bias = self.zeros(name, channels);
         let row = |value: f32| Tensor::full([1, channels], value, &self.device);
         let (neutral, affine) =
             (Tensor::cat(vec![row(0.0), row(1.0 - EPSILON)], 0), Tensor::cat(vec![row(1.0), bias], 0));
@@ -132,7 +172,13 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
         outputs: usize,
         ending: impl Into<Ending<B>>,
     ) -> Sequences<B> {
-        O::finish(self.linear(name, input, outputs), self.bias(name, outputs, ending.into())).0
+        let products = self.linear(name, input, outputs);
+        self.biased(name, products, ending)
+    }
+
+    pub fn biased(&mut self, name: &str, input: Sequences<B>, ending: impl Into<Ending<B>>) -> Sequences<B> {
+        let finish = self.bias(name, input.channels(), ending.into());
+        O::finish(input, finish).0
     }
 
     /// A convolution with a bias.

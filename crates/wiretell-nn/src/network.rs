@@ -5,7 +5,7 @@ use wiretell_core::stats::softmax;
 use wiretell_core::{Device, Epoch, Error, Result, Samples, Scores};
 
 use crate::input::Scaling;
-use crate::{Blueprint, Encode, Engine, Input, Weights, engine};
+use crate::{Albert, Blueprint, Encode, Engine, Input, Weights, engine};
 
 /// A network as a model file holds it.
 #[derive(Serialize, Deserialize)]
@@ -29,7 +29,8 @@ impl Network {
     pub fn load(stored: StoredNetwork, shape: [usize; 3], device: Device) -> Result<Self> {
         let StoredNetwork { blueprint, scaling, weights, curve } = stored;
         let agrees = shape == [blueprint.steps, blueprint.channels, blueprint.extras] && scaling.suits(&blueprint);
-        if !agrees || blueprint.steps < blueprint.architecture.least_steps() {
+        let is_sound = blueprint.architecture.encoder().is_none_or(Albert::is_sound);
+        if !agrees || !is_sound || blueprint.steps < blueprint.architecture.least_steps() {
             return Err(Error::Input("the model is damaged: its sizes disagree".into()));
         }
         Ok(Self { engine: engine(blueprint, weights, device)?, blueprint, scaling, curve })

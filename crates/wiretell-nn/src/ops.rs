@@ -2,12 +2,16 @@
 
 use burn_tensor::backend::Backend;
 use burn_tensor::{Tensor, TensorData};
+use serde::{Deserialize, Serialize};
 use wiretell_core::Seed;
 
 use crate::shape::{Lengths, Window};
 
 /// Added to a variance before dividing by its root.
 pub(crate) const EPSILON: f32 = 1e-5;
+
+/// Stands for a row of zeros among the numbers of rows.
+pub(crate) const NO_ROW: u32 = u32::MAX;
 
 /// A batch of sequences, with a row for each step and a column for each channel. Whether there are rows for padding is
 /// up to the ops that made it. Where every sequence is full, there is no difference.
@@ -41,6 +45,22 @@ pub(crate) enum Activation {
     Relu,
     Elu,
     Tanh,
+}
+
+/// A value times the chance that a normal variable lies below it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Gelu {
+    /// By the error function.
+    Exact,
+    /// By tanh of a cubic, as in ALBERT.
+    Tanh,
+}
+
+impl Gelu {
+    /// The root of 2 / pi.
+    pub(crate) const SCALE: f32 = 0.797_884_6;
+    pub(crate) const CUBE: f32 = 0.044_715;
 }
 
 /// Zeroes a share of values and scales the others up to match.
@@ -112,6 +132,30 @@ pub(crate) trait Ops<B: Backend> {
 
     /// The matrix product.
     fn linear(input: Tensor<B, 2>, weight: Tensor<B, 2>) -> Tensor<B, 2>;
+
+    /// The matrix product plus a row.
+    fn affine(input: Tensor<B, 2>, weight: Tensor<B, 2>, bias: Tensor<B, 2>) -> Tensor<B, 2>;
+
+    /// A row for every `each` of `rows`: the sum of those rows of the table.
+    fn gather(table: Tensor<B, 2>, rows: Vec<u32>, each: usize) -> Tensor<B, 2>;
+
+    fn gelu(input: Tensor<B, 2>, kind: Gelu) -> Tensor<B, 2>;
+
+    /// Normalises each row of a sum. `affine` is a row of gains and one of biases.
+    fn layer_norm(terms: [Tensor<B, 2>; 2], affine: Tensor<B, 2>, epsilon: f32) -> Tensor<B, 2>;
+
+    /// Attention of each sequence's queries to its own memory, whose rows hold a key and then a value. In both,
+    /// sequences lie end to end.
+    fn attend(
+        queries: Tensor<B, 2>,
+        memory: Tensor<B, 2>,
+        heads: usize,
+        asking: &Lengths,
+        lengths: &Lengths,
+    ) -> Tensor<B, 2>;
+
+    /// The mean cross-entropy of each row's target, where a token's logit is the product with its row plus its bias.
+    fn token_loss(hidden: Tensor<B, 2>, table: Tensor<B, 2>, biases: Tensor<B, 2>, targets: Vec<u32>) -> Tensor<B, 2>;
 
     /// `weight` has a row for each tap and input channel, in that order, and a column for each output channel.
     fn convolve(input: Sequences<B>, weight: Tensor<B, 2>, window: Window) -> Sequences<B>;

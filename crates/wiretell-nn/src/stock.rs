@@ -1,12 +1,12 @@
 //! The ops in burn's own terms. They run on a GPU, and are what the fused ops are tested against.
 
-use burn_tensor::activation::{relu, sigmoid};
+use burn_tensor::activation::{log_softmax, relu, sigmoid, softmax};
 use burn_tensor::backend::Backend;
 use burn_tensor::module::{conv1d, max_pool1d};
 use burn_tensor::ops::ConvOptions;
-use burn_tensor::{Distribution, Tensor};
+use burn_tensor::{Distribution, Int, Tensor, TensorData};
 
-use crate::ops::{Activation, Adam, Cell, Dropout, EPSILON, Finish, Ops, Recurrence, Sequences, tensor};
+use crate::ops::{Activation, Adam, Cell, Dropout, EPSILON, Finish, Gelu, NO_ROW, Ops, Recurrence, Sequences, tensor};
 use crate::shape::{Lengths, Window};
 
 /// Keeps a row for every step up to the capacity, and masks the padding.
@@ -27,6 +27,20 @@ fn dropped<B: Backend>(rows: Tensor<B, 2>, dropout: Option<Dropout>) -> Tensor<B
     B::seed(&rows.device(), seed.0);
     let mask = rows.random_like(Distribution::Bernoulli(f64::from(1.0 - share))) / (1.0 - share);
     rows * mask
+}
+
+fn numbers<B: Backend>(rows: impl Iterator<Item = u32>, device: &B::Device) -> Tensor<B, 1, Int> {
+    let rows: Vec<i32> = rows.map(|row| row as i32).collect();
+    Tensor::from_data(TensorData::from(&rows[..]), device)
+}
+
+/// From sequences that lie end to end to [sequence, head, step, channel], with zeros for padding.
+fn by_head<B: Backend>(rows: Tensor<B, 2>, lengths: &Lengths, heads: usize) -> Tensor<B, 4> {
+    let padded = |span: std::ops::Range<usize>| {
+        span.map(|row| row as u32).chain(std::iter::repeat(NO_ROW)).take(lengths.capacity)
+    };
+    let shape = [lengths.count(), lengths.capacity, heads, rows.dims()[1] / heads];
+    Stock::gather(rows, lengths.spans().into_iter().flat_map(padded).collect(), 1).reshape(shape).swap_dims(1, 2)
 }
 
 /// As [sequence, channel, step], with the window's zeros at both ends.
@@ -52,6 +66,61 @@ impl<B: Backend> Ops<B> for Stock {
 
     fn linear(input: Tensor<B, 2>, weight: Tensor<B, 2>) -> Tensor<B, 2> {
         input.matmul(weight)
+    }
+
+    fn affine(input: Tensor<B, 2>, weight: Tensor<B, 2>, bias: Tensor<B, 2>) -> Tensor<B, 2> {
+        input.matmul(weight) + bias
+    }
+
+    fn gather(table: Tensor<B, 2>, rows: Vec<u32>, each: usize) -> Tensor<B, 2> {
+        let (device, channels) = (table.device(), table.dims()[1]);
+        let mask = tensor(rows.iter().map(|&row| f32::from(row != NO_ROW)).collect(), [rows.len(), 1], &device);
+        let found =
+            table.select(0, numbers(rows.iter().map(|&row| if row == NO_ROW { 0 } else { row }), &device)) * mask;
+        if each == 1 { found } else { found.reshape([rows.len() / each, each, channels]).sum_dim(1).flatten(1, 2) }
+    }
+
+    fn gelu(input: Tensor<B, 2>, kind: Gelu) -> Tensor<B, 2> {
+        let x = || input.clone();
+        let odd = match kind {
+            Gelu::Exact => (x() * std::f32::consts::FRAC_1_SQRT_2).erf(),
+            Gelu::Tanh => ((x() * x() * Gelu::CUBE + 1.0) * x() * Gelu::SCALE).tanh(),
+        };
+        (odd + 1.0) * x() * 0.5
+    }
+
+    fn layer_norm([first, second]: [Tensor<B, 2>; 2], affine: Tensor<B, 2>, epsilon: f32) -> Tensor<B, 2> {
+        let sum = first + second;
+        let apart = sum.clone() - sum.mean_dim(1);
+        let deviation = ((apart.clone() * apart.clone()).mean_dim(1) + epsilon).sqrt();
+        apart / deviation * affine.clone().narrow(0, 0, 1) + affine.narrow(0, 1, 1)
+    }
+
+    fn attend(
+        queries: Tensor<B, 2>,
+        memory: Tensor<B, 2>,
+        heads: usize,
+        asking: &Lengths,
+        lengths: &Lengths,
+    ) -> Tensor<B, 2> {
+        let (device, channels, steps) = (queries.device(), queries.dims()[1], lengths.capacity);
+        let memory = by_head(memory, lengths, 2 * heads);
+        let [keys, values] = [0, heads].map(|first| memory.clone().narrow(1, first, heads));
+        let mask =
+            lengths.each.iter().flat_map(|&length| (0..steps).map(move |step| if step < length { 0.0 } else { -1e30 }));
+        let scores = by_head(queries, asking, heads).matmul(keys.swap_dims(2, 3)) / ((channels / heads) as f32).sqrt();
+        let weights = softmax(scores + tensor(mask.collect(), [lengths.count(), 1, 1, steps], &device), 3);
+        let padded = weights.matmul(values).swap_dims(1, 2).reshape([asking.count() * asking.capacity, channels]);
+        let rows = (0..)
+            .step_by(asking.capacity)
+            .zip(asking.each.iter())
+            .flat_map(|(first, &length)| first..first + length as u32);
+        padded.select(0, numbers(rows, &device))
+    }
+
+    fn token_loss(hidden: Tensor<B, 2>, table: Tensor<B, 2>, biases: Tensor<B, 2>, targets: Vec<u32>) -> Tensor<B, 2> {
+        let targets = numbers(targets.into_iter(), &hidden.device()).unsqueeze_dim(1);
+        log_softmax(hidden.matmul(table.transpose()) + biases, 1).gather(1, targets).mean_dim(0).neg()
     }
 
     fn convolve(input: Sequences<B>, weight: Tensor<B, 2>, window: Window) -> Sequences<B> {

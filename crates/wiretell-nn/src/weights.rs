@@ -15,11 +15,31 @@ fn damaged(reason: impl std::fmt::Display) -> Error {
     Error::Input(format!("the weights are damaged: {reason}"))
 }
 
+pub(crate) fn to_bytes(values: &[f32]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+}
+
+pub(crate) fn from_bytes(bytes: &[u8]) -> Vec<f32> {
+    bytes.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect()
+}
+
 impl Weights {
+    /// The same matrices, with the values of `learnt` wherever that has one of the same name.
+    pub fn taking(mut self, learnt: &Self) -> Self {
+        self.0
+            .iter_mut()
+            .for_each(|(name, own)| learnt.0.get(name).into_iter().for_each(|other| own.clone_from(other)));
+        self
+    }
+
+    /// Stands for all the values.
+    pub(crate) fn checksum(&self) -> u64 {
+        self.0.values().fold(0, |seed, (_, values)| xxhash_rust::xxh3::xxh3_64_with_seed(&to_bytes(values), seed))
+    }
+
     /// The bytes of a safetensors file.
     pub fn to_safetensors(&self) -> Result<Vec<u8>> {
-        let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>();
-        let all: Vec<_> = self.0.iter().map(|(name, (shape, values))| (name, shape, bytes(values))).collect();
+        let all: Vec<_> = self.0.iter().map(|(name, (shape, values))| (name, shape, to_bytes(values))).collect();
         let views =
             all.iter().map(|(name, shape, bytes)| Ok((name, TensorView::new(Dtype::F32, shape.to_vec(), bytes)?)));
         views.collect::<Result<Vec<_>, _>>().and_then(|views| safetensors::serialize(views, None)).map_err(damaged)
@@ -28,10 +48,7 @@ impl Weights {
     /// Reads what [`Self::to_safetensors`] gave.
     pub fn from_safetensors(bytes: &[u8]) -> Result<Self> {
         let matrix = |(name, view): (String, TensorView)| match (view.dtype(), view.shape()) {
-            (Dtype::F32, &[rows, columns]) => {
-                let values = view.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes));
-                Ok((name, ([rows, columns], values.collect())))
-            }
+            (Dtype::F32, &[rows, columns]) => Ok((name, ([rows, columns], from_bytes(view.data())))),
             _ => Err(damaged(format!("{name} is not a matrix of f32"))),
         };
         SafeTensors::deserialize(bytes)

@@ -6,7 +6,7 @@ use wiretell_audit::results::{
 };
 use wiretell_audit::{percent, with_commas};
 use wiretell_core::units::{show_bytes, show_duration};
-use wiretell_core::{Intake, Task};
+use wiretell_core::{Intake, Pretrained, Task};
 
 use crate::Table;
 
@@ -222,9 +222,26 @@ pub fn packets_line(intake: &Intake, used: u64) -> String {
     )
 }
 
-/// Each control, in a line.
+/// How pre-training went, in a line.
+pub fn pretraining_line(pretrained: &Pretrained) -> String {
+    let [steps, packets, held_out] = [pretrained.steps, pretrained.packets, pretrained.held_out].map(with_commas);
+    let losses = pretrained.masked_loss.zip(pretrained.frequency_loss).map(|(masked, frequency)| {
+        format!(" The masked loss on {held_out} held-out packets is {masked:.2}, where token frequencies give {frequency:.2}.")
+    });
+    format!("Pre-trained for {steps} steps on {packets} packets.{}", losses.unwrap_or_default())
+}
+
+/// Each pre-training and each control, in a line.
 pub fn control_lines(results: &Results) -> impl Iterator<Item = String> {
-    results.controls.iter().map(|control| {
+    let pretrainings = results.results.iter().filter_map(|outcome| {
+        Some(format!(
+            "Defense {}, attack {}: {}",
+            outcome.defense,
+            outcome.attack,
+            pretraining_line(outcome.pretrained.as_ref()?)
+        ))
+    });
+    pretrainings.chain(results.controls.iter().map(|control| {
         let (accuracy, limit) = (estimate(control.accuracy), percent(control.largest_class));
         let view = control.view.filter(|_| results.task == Task::Apps).map(|view| format!(" on {}", view.name()));
         let meaning = match control.falls {
@@ -234,7 +251,7 @@ pub fn control_lines(results: &Results) -> impl Iterator<Item = String> {
         };
         let (name, attack) = (control.name.replace('-', " "), &control.attack);
         format!("Control, {name}: {attack}{} scores {accuracy}, {meaning}.", view.unwrap_or_default())
-    })
+    }))
 }
 
 /// A reproduction's tables, with their titles.

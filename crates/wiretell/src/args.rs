@@ -6,8 +6,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::tz::TimeZone;
 use wiretell_core::units::{parse_duration, parse_share};
-use wiretell_core::{Device, Seconds, Task, View};
+use wiretell_core::{Device, KEPT_PACKETS, Seconds, Task, View};
 use wiretell_io::capture::Address;
+use wiretell_nn::{Albert, Pretraining};
 
 /// Measure what encrypted traffic tells an observer, and what it costs to stop it.
 #[derive(Debug, Parser)]
@@ -64,6 +65,11 @@ pub enum Command {
     /// Classify traffic with a kept model
     #[command(after_help = "Example:\n  wiretell predict sites.model new-traces/")]
     Predict(PredictArgs),
+    /// Pre-train PERT's encoder on unlabelled captures, or convert one
+    #[command(
+        after_help = "Example:\n  wiretell pretrain other-captures/ -o lab.encoder\n  wiretell audit apps flows/ --attack pert:encoder=lab.encoder"
+    )]
+    Pretrain(PretrainArgs),
     /// Run a paper's own protocol, flaws included, beside its published figures
     #[command(after_help = "Example:\n  wiretell reproduce wang14 traces/")]
     Reproduce {
@@ -85,6 +91,7 @@ impl Command {
                 report.out.as_deref()
             }
             Self::Train(args) => args.output.parent(),
+            Self::Pretrain(args) => args.output.as_ref().or(args.export.as_ref())?.parent(),
             _ => None,
         }
     }
@@ -116,6 +123,8 @@ pub enum Paper {
     Wang14,
     /// IoT device identification against shaped traffic
     IotShaping,
+    /// PERT and its baselines on ISCX
+    Pert,
 }
 
 #[derive(Debug, Clone, Copy, ValueEnum)]
@@ -312,6 +321,9 @@ pub enum Extract {
     /// Named features, one row for each sample
     #[command(after_help = "Example:\n  wiretell extract features traces/ --set wang-fixed -o features.csv")]
     Features {
+        /// For flows, what the features are taken from
+        #[arg(long, value_name = "NAME", default_value = "sizes", value_parser = view(), ignore_case = true)]
+        view: View,
         /// A feature set from `wiretell list` [default: kfp for sites, devices for devices, flows for apps]
         #[arg(long, value_name = "NAME")]
         set: Option<String>,
@@ -373,15 +385,62 @@ pub struct PredictArgs {
     pub output: Option<PathBuf>,
 }
 
+#[derive(Debug, Args)]
+pub struct PretrainArgs {
+    /// Captures and folders of them; `-` is standard input. Without any, --from is only converted
+    #[arg(required_unless_present = "from", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The encoder file
+    #[arg(short, long, value_name = "FILE", required_unless_present = "export")]
+    pub output: Option<PathBuf>,
+    /// A new folder for the encoder in the layout of Hugging Face's AlbertModel
+    #[arg(long, value_name = "DIR")]
+    pub export: Option<PathBuf>,
+    /// Start from an encoder file or a Hugging Face folder
+    #[arg(long, value_name = "ENCODER", conflicts_with_all = ["size", "overlap"])]
+    pub from: Option<PathBuf>,
+    /// 128 x 2, 256 x 4 or 768 x 12 [default: small]
+    #[arg(long, value_parser = one_of(Albert::SIZES), ignore_case = true)]
+    pub size: Option<Albert>,
+    /// Let pairs of bytes overlap, so that a packet's tokens cover 128 bytes and not 254
+    #[arg(long)]
+    pub overlap: bool,
+    /// Batches to learn from [default: 600, or ten passes where that is less]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub steps: Option<u32>,
+    /// Packets in each batch
+    #[arg(long, value_name = "N", default_value_t = Pretraining::USUAL_BATCH as u16, value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub batch: u16,
+    /// The highest learning rate [default: one that suits the size]
+    #[arg(long, value_name = "RATE", value_parser = rate)]
+    pub rate: Option<f64>,
+    /// The first packets with payload that are read of each flow
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..=KEPT_PACKETS as i64))]
+    pub packets: u8,
+    #[command(flatten)]
+    pub flows: FlowArgs,
+}
+
+fn rate(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|rate| (1e-7..=1.0).contains(rate)).ok_or("it must be a number from 1e-7 to 1".into())
+}
+
 fn window(text: &str) -> Result<Seconds, String> {
     Some(parse_duration(text)?)
         .filter(|time| (0.001..=1e8).contains(time))
         .ok_or("it must be from 1 ms to three years".into())
 }
 
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let chosen =
+        move |name: String| choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name)).unwrap_or(&choices[0]).1;
+    PossibleValuesParser::new(choices.map(|choice| choice.0)).map(chosen)
+}
+
 fn view() -> impl TypedValueParser<Value = View> {
-    let named = |name: String| View::EVERY.into_iter().find(|view| view.name().eq_ignore_ascii_case(&name));
-    PossibleValuesParser::new(View::EVERY.map(View::name)).map(move |name| named(name).unwrap_or_default())
+    one_of(View::EVERY.map(|view| (view.name(), view)))
 }
 
 fn device(text: &str) -> Result<Device, String> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use wiretell_core::Result;
-use wiretell_io::write::{read_model, write_model};
+use wiretell_io::write::Stored;
 
 /// Work that is not worth a checkpoint.
 const LEAST_WAIT: Duration = Duration::from_secs(2);
@@ -38,7 +38,7 @@ impl Checkpoints {
     }
 
     pub fn read(&mut self, key: u128) -> Option<Vec<u8>> {
-        let state = read_model(&self.path(key)).ok()?;
+        let state = Stored::Model.read(&self.path(key)).ok()?;
         self.kept.insert(key);
         Some(state)
     }
@@ -47,7 +47,7 @@ impl Checkpoints {
     pub fn offer(&mut self, key: u128, is_final: bool, state: &dyn Fn() -> Result<Vec<u8>>) -> Result<()> {
         let began = Instant::now();
         if began >= *self.next_due.get_or_insert(began + LEAST_WAIT) || (is_final && self.kept.contains(&key)) {
-            write_model(&self.path(key), &state()?)?;
+            Stored::Model.write(&self.path(key), &state()?)?;
             self.kept.insert(key);
             self.next_due = Some(Instant::now() + LEAST_WAIT.max(began.elapsed() * WAIT_FACTOR));
         }
@@ -90,7 +90,7 @@ mod tests {
     fn a_damaged_checkpoint_counts_as_none() {
         let scratch = tempfile::tempdir().unwrap();
         let mut checkpoints = Checkpoints::new(scratch.path().to_owned());
-        write_model(&checkpoints.path(1), &[7; 99]).unwrap();
+        Stored::Model.write(&checkpoints.path(1), &[7; 99]).unwrap();
         let whole = std::fs::read(checkpoints.path(1)).unwrap();
         std::fs::write(checkpoints.path(1), &whole[..whole.len() - 1]).unwrap();
         assert_eq!(checkpoints.read(1), None);

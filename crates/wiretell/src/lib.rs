@@ -4,6 +4,7 @@ mod args;
 mod checkpoints;
 mod commands;
 mod console;
+mod encoders;
 mod load;
 mod output;
 mod workbench;

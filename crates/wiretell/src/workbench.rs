@@ -29,7 +29,7 @@ pub struct Workbench<'a> {
     task: Mutex<String>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -61,6 +61,10 @@ impl Progress for Workbench<'_> {
 impl Host for Workbench<'_> {
     fn device(&self) -> Device {
         self.device
+    }
+
+    fn encoder(&self, path: &str) -> Result<Vec<u8>> {
+        crate::encoders::read(path.as_ref())?.to_bytes()
     }
 
     fn trained(&self, &Status { step, steps, epochs, loss, is_pretraining, curve }: &Status) {

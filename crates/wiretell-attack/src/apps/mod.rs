@@ -1,7 +1,9 @@
 //! Attacks on flows.
 
+pub(crate) mod baselines;
 pub(crate) mod bigram;
 pub mod features;
+pub(crate) mod pert;
 pub(crate) mod tree;
 
 use wiretell_core::View;

@@ -4,7 +4,7 @@
 use wiretell_core::stats::mean;
 use wiretell_core::{Dataset, Direction, Intake, Model, Observation, Result, Seed, Side, Split, SplitRule};
 
-use super::{Figure, Figures, Reproduction, Row};
+use super::{Figures, Reproduction, Row, shares};
 use crate::plan::{Progress, defended, defense_named};
 use crate::predictor::Predictor;
 use crate::score::{Answers, score};
@@ -29,10 +29,6 @@ const PUBLISHED: [(&str, &str, &[f64]); 6] = [
 /// The report's view: outbound traffic in windows of 45 s, with rare devices pooled. It does not say how rare.
 pub fn iot_shaping_options() -> DeviceOptions {
     DeviceOptions { direction: Some(Direction::Out), pool_below: Some(0.01), ..DeviceOptions::default() }
-}
-
-fn shares(columns: &[&'static str], values: &[f64]) -> Figures {
-    columns.iter().copied().zip(values.iter().copied().map(Figure::Share)).collect()
 }
 
 /// Each class's mean probability on its own test windows.

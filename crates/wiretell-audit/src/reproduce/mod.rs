@@ -1,6 +1,7 @@
 //! The papers' own protocols, flaws included, beside what they published.
 
 mod iot_shaping;
+mod pert;
 mod wang14;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,7 @@ use serde::Serialize;
 use wiretell_core::Intake;
 
 pub use self::iot_shaping::{iot_shaping, iot_shaping_options};
+pub use self::pert::pert;
 pub use self::wang14::{WangCounts, WangRun, wang14};
 
 /// A count or a share.
@@ -23,6 +25,10 @@ pub enum Figure {
 
 /// Figures by name.
 pub type Figures = BTreeMap<&'static str, Figure>;
+
+fn shares(columns: &[&'static str], values: &[f64]) -> Figures {
+    columns.iter().copied().zip(values.iter().copied().map(Figure::Share)).collect()
+}
 
 /// One line of a paper's table.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -82,7 +82,7 @@ pub(super) fn findings(results: &Results) -> Vec<String> {
 }
 
 /// What the flows are made of.
-pub(super) fn make_up(facts: &FlowFacts) -> String {
+pub(crate) fn make_up(facts: &FlowFacts) -> String {
     let [encrypted, clear, unrecognised, empty, background, named, duplicates] = [
         facts.encrypted,
         facts.clear,

@@ -5,7 +5,8 @@ mod flows;
 use wiretell_core::units::{show_bytes, show_duration};
 use wiretell_core::{Task, View};
 
-use crate::controls::{LINK_TYPE_ONLY, SHUFFLED_LABELS, TIMESTAMP_ONLY};
+pub(crate) use self::flows::make_up;
+use crate::controls::{LINK_TYPE_ONLY, SHUFFLED_LABELS, TIMESTAMP_ONLY, beats_largest_class};
 use crate::results::{Control, Cost, DefenseVerdict, Estimate, Listening, Outcome, Question, Results, Score};
 
 /// The accuracy from which a control is said to solve a data set.
@@ -79,6 +80,7 @@ fn leaks(results: &Results, outcome: &Outcome) -> bool {
         .filter(|_| results.question != Question::Presence);
     at_least(score.accuracy) > score.largest_class
         || when_listening
+        || (results.task == Task::Apps && beats_largest_class(outcome))
         || precision.is_some_and(|precision| at_least(precision) > blind)
 }
 
@@ -286,7 +288,7 @@ fn warning(control: &Control) -> Option<String> {
 /// A paragraph for each defense, the limits of the result, and one sentence that says what leaks.
 pub(crate) fn verdict(results: &Results) -> Vec<String> {
     let mut verdict: Vec<String> = results.defenses.iter().map(|defense| paragraph(results, defense)).collect();
-    verdict.extend(results.data.flows.iter().map(flows::make_up));
+    verdict.extend(results.data.flows.iter().map(make_up));
     let mut attacks: Vec<&str> = results
         .results
         .iter()

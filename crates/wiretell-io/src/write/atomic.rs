@@ -43,12 +43,19 @@ pub fn write_bytes(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     write_file(path, |file| Ok(file.write_all(bytes)?))
 }
 
-/// Fills a new folder under a temporary name. Old files would mix with the new, so `path` must be absent or empty.
+/// Refuses a folder that holds anything, since old files would mix with the new.
+pub fn check_unused(folder: &Path) -> Result<(), FileError> {
+    match folder.exists().then(|| folder.read_dir().map(|mut files| files.next())) {
+        Some(Err(error)) => Err(Fault::Io(error).in_file(folder)),
+        Some(Ok(Some(_))) => Err(Fault::content("the folder is not empty; name a new one").in_file(folder)),
+        _ => Ok(()),
+    }
+}
+
+/// Fills a new folder under a temporary name. `path` must be absent or empty.
 pub fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> Result<(), Fault>) -> Result<(), FileError> {
-    let attempt = || {
-        if path.exists() && path.read_dir()?.next().is_some() {
-            return Err(Fault::content("the folder is not empty; name a new one"));
-        }
+    check_unused(path)?;
+    let attempt = || -> Result<(), Fault> {
         let (builder, folder) = beside(path, 0o777)?;
         let temporary = builder.tempdir_in(folder)?;
         fill(temporary.path())?;

@@ -169,7 +169,7 @@ impl Kernel<2> for Convolve {
         self.transformed = self.tiling.scheme.as_ref().map(|scheme| {
             let mut transformed = Buffer::new(scheme.products * inputs * outputs);
             let filter = Matrix::new(&scheme.filter, window.width);
-            multiply_in_parallel(&mut transformed, filter, Matrix::new(weight, inputs * outputs));
+            multiply_in_parallel(&mut transformed, Write::Replace, filter, Matrix::new(weight, inputs * outputs));
             transformed
         });
         let sizes = self.groups.iter().map(|group| group.output.len() * outputs);
@@ -192,7 +192,7 @@ impl Kernel<2> for Convolve {
         let filter = self.tiling.scheme.as_ref().map_or(&[1.0][..], |scheme| &scheme.filter).repeat(self.groups.len());
         let mut at_weight = Buffer::new(passed.inputs[1].len());
         let filter = Matrix::new(&filter, at_weight.len() / plane).transposed();
-        multiply_in_parallel(&mut at_weight, filter, Matrix::new(&by_group, plane));
+        multiply_in_parallel(&mut at_weight, Write::Replace, filter, Matrix::new(&by_group, plane));
         [passed.wanted[0].then_some(at_input), Some(at_weight)]
     }
 }

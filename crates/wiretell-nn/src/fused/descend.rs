@@ -5,10 +5,8 @@ use rayon::prelude::*;
 use wiretell_core::vector::vectorised;
 
 use super::glue::{in_order, slice};
-use super::pointwise::flushed;
+use super::pointwise::{PART, flushed};
 use crate::ops::Adam;
-
-const PART: usize = 16 << 10;
 
 #[inline(always)]
 fn step([weights, means, squares]: [&mut [f32]; 3], gradients: &[f32], adam: Adam) {

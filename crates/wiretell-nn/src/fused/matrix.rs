@@ -65,12 +65,12 @@ pub(super) fn multiply(out: &mut [f32], stride: usize, write: Write, left: Matri
 }
 
 /// As [`multiply`], on all threads. The blocks depend on the shapes alone, and so does the result.
-pub(super) fn multiply_in_parallel(out: &mut [f32], left: Matrix, right: Matrix) {
+pub(super) fn multiply_in_parallel(out: &mut [f32], write: Write, left: Matrix, right: Matrix) {
     let ([rows, depth], columns) = (left.shape, right.shape[1]);
     let tasks = (rows * depth * columns / TASK).clamp(1, 32).next_power_of_two();
     let side = |length: usize| length.div_ceil(tasks).next_multiple_of(64);
     let block = if rows >= columns { [side(rows), columns] } else { [rows, side(columns)] };
-    in_blocks(out, columns, Write::Replace, left, right, Some(block));
+    in_blocks(out, columns, write, left, right, Some(block));
 }
 
 #[inline]

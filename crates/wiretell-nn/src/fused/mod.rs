@@ -1,12 +1,16 @@
 //! Our own ops for the processor. Sequences lie end to end, so no work goes into padding. Work is divided by the data
 //! alone and summed in order, so results do not depend on the number of threads.
 
+mod attend;
 mod buffer;
 mod cell;
 mod convolve;
 mod descend;
 mod finish;
+mod gather;
+mod gelu;
 mod glue;
+mod layer_norm;
 mod linear;
 mod matrix;
 mod mix;
@@ -17,21 +21,26 @@ mod recur;
 #[cfg(test)]
 mod tests;
 mod tiling;
+mod token_loss;
 mod winograd;
 
 use burn_flex::FlexTensor;
 use burn_tensor::{Tensor, TensorPrimitive};
 
+use self::attend::Attend;
 pub(crate) use self::buffer::release;
 use self::convolve::Convolve;
 use self::finish::{Finishing, Forward};
+use self::gather::Gather;
 use self::glue::{OnCpu, apply, in_order, raw, slice};
+use self::layer_norm::LayerNorm;
 use self::linear::Linear;
 use self::padding::Padding;
 use self::pool::Pool;
 use self::recur::Recur;
 use self::tiling::Tiling;
-use crate::ops::{Adam, Dropout, Finish, Ops, Recurrence, Sequences, tensor, values};
+use self::token_loss::TokenLoss;
+use crate::ops::{Adam, Dropout, Finish, Gelu, Ops, Recurrence, Sequences, tensor, values};
 use crate::shape::{Lengths, Window};
 
 pub(crate) struct Fused;
@@ -75,6 +84,42 @@ impl<B: OnCpu> Ops<B> for Fused {
     fn linear(input: Tensor<B, 2>, weight: Tensor<B, 2>) -> Tensor<B, 2> {
         let ([rows, inputs], [_, outputs]) = (input.dims(), weight.dims());
         apply(Linear { inputs, outputs }, [raw(input), raw(weight)], [rows, outputs])
+    }
+
+    fn affine(input: Tensor<B, 2>, weight: Tensor<B, 2>, bias: Tensor<B, 2>) -> Tensor<B, 2> {
+        let ([rows, inputs], [_, outputs]) = (input.dims(), weight.dims());
+        apply(Linear { inputs, outputs }, [input, weight, bias].map(raw), [rows, outputs])
+    }
+
+    fn gather(table: Tensor<B, 2>, rows: Vec<u32>, each: usize) -> Tensor<B, 2> {
+        let shape = [rows.len() / each, table.dims()[1]];
+        apply(Gather { rows, each, channels: shape[1] }, [raw(table)], shape)
+    }
+
+    fn gelu(input: Tensor<B, 2>, kind: Gelu) -> Tensor<B, 2> {
+        let shape = input.dims();
+        apply(kind, [raw(input)], shape)
+    }
+
+    fn layer_norm([first, second]: [Tensor<B, 2>; 2], affine: Tensor<B, 2>, epsilon: f32) -> Tensor<B, 2> {
+        let shape = first.dims();
+        apply(LayerNorm { channels: shape[1], epsilon }, [first, second, affine].map(raw), shape)
+    }
+
+    fn attend(
+        queries: Tensor<B, 2>,
+        memory: Tensor<B, 2>,
+        heads: usize,
+        asking: &Lengths,
+        lengths: &Lengths,
+    ) -> Tensor<B, 2> {
+        let shape = queries.dims();
+        apply(Attend::new(heads, shape[1], asking, lengths), [queries, memory].map(raw), shape)
+    }
+
+    fn token_loss(hidden: Tensor<B, 2>, table: Tensor<B, 2>, biases: Tensor<B, 2>, targets: Vec<u32>) -> Tensor<B, 2> {
+        let kernel = TokenLoss { targets, channels: hidden.dims()[1], normalisers: Vec::new() };
+        apply(kernel, [hidden, table, biases].map(raw), [1, 1])
     }
 
     fn convolve(input: Sequences<B>, weight: Tensor<B, 2>, window: Window) -> Sequences<B> {

@@ -2,7 +2,11 @@
 
 use wiretell_core::vector::decay;
 
+use super::buffer::{Buffer, LINE};
 use crate::ops::{Activation, Dropout};
+
+/// The numbers that one thread takes at a time.
+pub(super) const PART: usize = 16 << 10;
 
 #[inline(always)]
 pub(super) fn tanh(x: f32) -> f32 {
@@ -41,6 +45,50 @@ pub(super) fn combine(values: &mut [f32], others: &[f32], function: impl Fn(f32,
     for (value, other) in values.iter_mut().zip(others) {
         *value = function(*value, *other);
     }
+}
+
+/// Folds what `term` makes of the numbers in the same places of two rows of one length. A compiler may not reorder a sum,
+/// so each lane of the vectors has its own.
+#[inline(always)]
+fn fold(
+    first: &[f32],
+    second: &[f32],
+    start: f32,
+    term: impl Fn(f32, f32) -> f32,
+    join: impl Fn(f32, f32) -> f32,
+) -> f32 {
+    let ((first, first_rest), (second, second_rest)) = (first.as_chunks::<LINE>(), second.as_chunks::<LINE>());
+    let mut lanes = [start; LINE];
+    for (first, second) in first.iter().zip(second) {
+        for lane in 0..LINE {
+            lanes[lane] = join(lanes[lane], term(first[lane], second[lane]));
+        }
+    }
+    // Hidden from the optimiser, which would otherwise narrow the loop above to suit the steps below.
+    let mut lanes = std::hint::black_box(lanes);
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = join(lanes[lane], lanes[lane + half]);
+        }
+    }
+    first_rest.iter().zip(second_rest).fold(lanes[0], |all, (&first, &second)| join(all, term(first, second)))
+}
+
+#[inline(always)]
+pub(super) fn sum_over(first: &[f32], second: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    fold(first, second, 0.0, term, |sum, term| sum + term)
+}
+
+#[inline(always)]
+pub(super) fn greatest(values: &[f32]) -> f32 {
+    fold(values, values, f32::MIN, |value, _| value, |top, value| if value > top { value } else { top })
+}
+
+/// Adds up the sums of several threads, in order.
+pub(super) fn add_up(count: usize, parts: Vec<Vec<f32>>) -> Buffer {
+    let mut total = Buffer::zeros(count);
+    parts.iter().for_each(|part| combine(&mut total, part, |total, part| total + part));
+    total
 }
 
 impl Activation {

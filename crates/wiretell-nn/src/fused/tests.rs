@@ -7,7 +7,7 @@ use rand::RngExt;
 use wiretell_core::Seed;
 
 use super::Fused;
-use crate::ops::{Activation, Adam, Cell, Dropout, Finish, Ops, Recurrence, Sequences, tensor, values};
+use crate::ops::{Activation, Adam, Cell, Dropout, Finish, Gelu, NO_ROW, Ops, Recurrence, Sequences, tensor, values};
 use crate::shape::{Lengths, Window};
 use crate::stock::Stock;
 
@@ -70,6 +70,7 @@ fn convolutions_agree() {
         Window::causal(7, 3),
         Window::plain(1).strided(2),
         Window::same(11),
+        Window::same(25),
     ];
     // The first two are convolved directly and the others by Winograd; the long ones take several blocks.
     for (steps, inputs, outputs) in [(23, 1, 1), (701, 3, 17), (37, 33, 35), (431, 32, 47)] {
@@ -109,6 +110,61 @@ fn products_agree() {
     for [rows, inputs, outputs] in [[1, 1, 1], [7, 13, 5], [33, 257, 515], [1031, 129, 31]] {
         compare!(rows, [[1, rows, inputs], [1, inputs, outputs]], |O, [input, weight]| {
             O::linear(input.flatten(0, 1), weight.flatten(0, 1)).unsqueeze()
+        });
+    }
+}
+
+#[test]
+fn products_with_a_bias_agree() {
+    for [rows, inputs, outputs] in [[1, 1, 1], [7, 13, 5], [1031, 33, 131]] {
+        compare!(rows, [[1, rows, inputs], [1, inputs, outputs], [1, 1, outputs]], |O, all| {
+            let [input, weight, bias] = all.map(|tensor| tensor.flatten(0, 1));
+            O::affine(input, weight, bias).unsqueeze()
+        });
+    }
+}
+
+#[test]
+fn gathered_rows_agree() {
+    for (table, channels, each) in [(1, 1, 1), (50, 37, 1), (9, 130, 3)] {
+        let rows: Vec<u32> = (0..600).map(|at| if at % 11 == 5 { NO_ROW } else { at * at % table as u32 }).collect();
+        compare!(table, [[1, table, channels]], |O, [table]| O::gather(table.flatten(0, 1), rows.clone(), each)
+            .unsqueeze());
+    }
+}
+
+#[test]
+fn gelu_and_layer_normalisation_agree() {
+    for [rows, channels] in [[1, 3], [700, 37], [9, 768]] {
+        for kind in [Gelu::Exact, Gelu::Tanh] {
+            compare!(kind, [[1, rows, channels]], |O, [input]| O::gelu(input.flatten(0, 1) * 6.0, kind).unsqueeze());
+        }
+        compare!(channels, [[1, rows, channels], [1, rows, channels], [1, 2, channels]], |O, all| {
+            let [first, second, affine] = all.map(|tensor| tensor.flatten(0, 1));
+            O::layer_norm([first + 3.0, second], affine, 1e-12).unsqueeze()
+        });
+    }
+}
+
+#[test]
+fn attention_agrees_and_reads_no_other_sequence() {
+    for (heads, width, steps) in [(1, 1, 4), (3, 5, 37), (4, 32, 128)] {
+        for asking in [ragged(steps), Lengths::full(5, 1)] {
+            let shapes = [[1, asking.total(), heads * width], [1, ragged(steps).total(), 2 * heads * width]];
+            compare!((heads, asking.capacity), shapes, |O, [queries, memory]| {
+                O::attend(queries.flatten(0, 1) * 3.0, memory.flatten(0, 1), heads, &asking, &ragged(steps)).unsqueeze()
+            });
+        }
+    }
+}
+
+#[test]
+fn the_loss_over_a_vocabulary_agrees() {
+    for [rows, tokens, channels] in [[1, 2, 1], [5, 300, 7], [201, 4500, 9]] {
+        let targets: Vec<u32> = (1..=rows).map(|row| (tokens - 1 - row * row * 31 % tokens) as u32).collect();
+        compare!(tokens, [[1, rows, channels], [1, tokens, channels], [1, 1, tokens]], |O, all| {
+            let [hidden, table, biases] = all.map(|tensor| tensor.flatten(0, 1));
+            O::token_loss(hidden * 4.0, table, biases, targets.clone()).unsqueeze()
         });
     }
 }

@@ -1,21 +1,32 @@
 //! The architectures. Each is written once, for any back end and either set of ops.
 
+mod albert;
+mod bytes;
 mod df;
+mod packets;
+mod pert;
 mod robust;
 mod slots;
 mod varcnn;
 
 use burn_tensor::Tensor;
+use burn_tensor::activation::log_softmax;
 use burn_tensor::backend::Backend;
 use serde::{Deserialize, Serialize};
 
+pub use self::albert::Albert;
+pub(crate) use self::albert::ENCODER;
+pub use self::bytes::{HAST_BYTES, SQUARE};
+use self::packets::Packets;
+pub use self::pert::Pert;
 use crate::Input;
 use crate::layers::Layers;
 use crate::ops::{Cell, Ops, Sequences, tensor};
 use crate::shape::Lengths;
+use crate::tokens::PACKET_TOKENS;
 
 /// A kind of network. Stored models name theirs, so what each computes must never change.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Architecture {
     /// Deep Fingerprinting: eight wide convolutions and three dense layers.
@@ -41,6 +52,18 @@ pub enum Architecture {
     },
     /// Two dense layers at each step.
     Mlp,
+    /// Two wide convolutions over bytes.
+    Cnn1d,
+    /// Two convolutions over bytes in a square.
+    Cnn2d,
+    /// HAST-I: two convolutions over one-hot bytes.
+    Hast1,
+    /// HAST-II: convolutions over each packet's one-hot bytes, and two LSTMs over the packets.
+    Hast2,
+    /// PERT's classifier.
+    Pert(Pert),
+    /// PERT's encoder alone. Its logits are a row for each token, and it learns to name the hidden ones.
+    Albert(Albert),
 }
 
 impl Architecture {
@@ -50,8 +73,24 @@ impl Architecture {
             Self::Df => 596,
             Self::Robust => 64,
             Self::Cnn => 6,
+            Self::Cnn2d => SQUARE * SQUARE,
+            Self::Hast2 => 1 + HAST_BYTES,
+            Self::Pert(_) | Self::Albert(_) => PACKET_TOKENS,
             _ => 1,
         }
+    }
+
+    /// Its encoder, if it has one.
+    pub fn encoder(self) -> Option<Albert> {
+        match self {
+            Self::Pert(Pert { encoder, .. }) | Self::Albert(encoder) => Some(encoder),
+            _ => None,
+        }
+    }
+
+    /// Whether its inputs number the rows of a table, and so must not be scaled.
+    pub(crate) fn reads_tokens(self) -> bool {
+        matches!(self, Self::Hast1 | Self::Hast2 | Self::Pert(_) | Self::Albert(_))
     }
 
     /// Whether it has batch normalisation.
@@ -62,7 +101,9 @@ impl Architecture {
     /// Roughly how many numbers a training step holds for each step of each input.
     pub(crate) fn numbers_per_step(self) -> usize {
         match self {
-            Self::Df | Self::Cnn => 400,
+            Self::Df | Self::Cnn | Self::Cnn1d | Self::Cnn2d | Self::Hast1 => 400,
+            Self::Hast2 => 3000,
+            Self::Pert(Pert { encoder, .. }) | Self::Albert(encoder) => encoder.numbers_per_token(),
             Self::Robust | Self::Mlp => 800,
             Self::VarCnn { width } => 30 * width,
             Self::Lstm { units } => 40 * units,
@@ -72,7 +113,7 @@ impl Architecture {
 }
 
 /// An architecture with the sizes of its input and output.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Blueprint {
     /// The kind of network.
     pub architecture: Architecture,
@@ -123,16 +164,38 @@ impl Blueprint {
         inputs: &[Input],
         device: &B::Device,
     ) -> Tensor<B, 2> {
-        let (batch, classes) = (self.batch(inputs, device), self.classes);
+        let (batch, classes) = (|| self.batch(inputs, device), self.classes);
+        let slots = self.steps / self.architecture.least_steps();
         let output = match self.architecture {
-            Architecture::Df => df::df(layers, batch, classes),
-            Architecture::VarCnn { width } => varcnn::varcnn(layers, batch, width, classes),
-            Architecture::Robust => robust::robust(layers, batch, classes),
-            Architecture::Cnn => slots::cnn(layers, batch, classes),
-            Architecture::Lstm { units } => slots::recurrent(layers, batch, Cell::Lstm, units, classes),
-            Architecture::Gru { units } => slots::recurrent(layers, batch, Cell::Gru, units, classes),
-            Architecture::Mlp => slots::mlp(layers, batch, classes),
+            Architecture::Df => df::df(layers, batch(), classes),
+            Architecture::VarCnn { width } => varcnn::varcnn(layers, batch(), width, classes),
+            Architecture::Robust => robust::robust(layers, batch(), classes),
+            Architecture::Cnn => slots::cnn(layers, batch(), classes),
+            Architecture::Lstm { units } => slots::recurrent(layers, batch(), Cell::Lstm, units, classes),
+            Architecture::Gru { units } => slots::recurrent(layers, batch(), Cell::Gru, units, classes),
+            Architecture::Mlp => slots::mlp(layers, batch(), classes),
+            Architecture::Cnn1d => bytes::cnn1d(layers, batch(), classes),
+            Architecture::Cnn2d => bytes::cnn2d(layers, batch(), classes),
+            Architecture::Hast1 => bytes::hast1(layers, (inputs, self.steps), classes),
+            Architecture::Hast2 => bytes::hast2(layers, (inputs, slots), classes),
+            Architecture::Pert(pert) => pert::pert(layers, pert, (inputs, slots), classes),
+            Architecture::Albert(albert) => return albert.encode(layers, &Packets::of(inputs, 1), |_| true),
         };
         output.rows
+    }
+
+    /// The loss of a batch. `targets` weigh each class's negative log-probability, for each input.
+    pub(crate) fn loss<B: Backend, O: Ops<B>>(
+        &self,
+        layers: &mut Layers<B, O>,
+        (inputs, targets): (&[Input], Vec<f32>),
+        device: &B::Device,
+    ) -> Tensor<B, 1> {
+        if let Architecture::Albert(albert) = self.architecture {
+            return albert.masked_loss(layers, inputs).flatten(0, 1);
+        }
+        let logits = self.logits(layers, inputs, device);
+        let targets = tensor(targets, logits.dims(), device);
+        (log_softmax(logits, 1) * targets).sum().neg()
     }
 }

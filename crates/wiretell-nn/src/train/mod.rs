@@ -9,9 +9,10 @@ use wiretell_core::{Epoch, Error, Host, Result, Seed, Status, Train, load_state,
 
 use self::checkpoint::{Checkpoint, Course};
 use self::feed::{Feed, SHARD_BYTES, hold_out};
+pub(crate) use self::schedule::planned_rate;
 use self::schedule::{Schedule, is_best};
 use crate::input::Scaling;
-use crate::{Blueprint, Encode, Input, Lesson, Network, engine};
+use crate::{Blueprint, Encode, Input, Lesson, Network, Weights, engine};
 
 /// The samples that scaling is learnt from.
 const SCALING_SAMPLES: usize = 2048;
@@ -158,7 +159,7 @@ impl Run<'_> {
     }
 }
 
-fn check_memory(blueprint: &Blueprint, batch: usize) -> Result<()> {
+pub(crate) fn check_memory(blueprint: &Blueprint, batch: usize) -> Result<()> {
     let each = blueprint.steps * blueprint.architecture.numbers_per_step() * size_of::<f32>();
     if batch * each <= MAX_STEP_BYTES {
         return Ok(());
@@ -172,9 +173,10 @@ fn check_memory(blueprint: &Blueprint, batch: usize) -> Result<()> {
 }
 
 /// Trains a network, or goes on from the host's checkpoint of the same run. The result is that of the best epoch.
+/// Weights start at random, but for those that `learnt` holds.
 pub fn train(
     train: &Train,
-    blueprint: Blueprint,
+    (blueprint, learnt): (Blueprint, &Weights),
     encode: &Encode,
     recipe: Recipe,
     seed: Seed,
@@ -183,7 +185,7 @@ pub fn train(
     check_memory(&blueprint, recipe.batch.min(train.labels().len()))?;
     let (train, validation) = hold_out(train, recipe.validation, seed);
     let (device, class_weights) = (host.device(), class_weights(&train.class_sizes(), recipe.balance));
-    let key = checkpoint::key((blueprint, recipe, seed, device), [&train, &validation], encode)?;
+    let key = checkpoint::key((blueprint, learnt.checksum(), recipe, seed, device), [&train, &validation], encode)?;
     let feed = Feed { train, encode, batch: recipe.batch, seed };
     let sampled: Vec<usize> = feed.batches(0).into_iter().flatten().take(SCALING_SAMPLES).collect();
     let scaling = Scaling::fit(&feed.draw(&sampled, 0)?, &blueprint);
@@ -191,7 +193,8 @@ pub fn train(
     // A checkpoint that does not load only costs the time that it would have saved.
     let found = host.checkpoint(key).and_then(|bytes| load_state::<Checkpoint<Course>>(&bytes).ok());
     let (course, unfinished) = found.map(|found| (found.course, found.unfinished)).unwrap_or_default();
-    let (weights, optimiser) = unfinished.unwrap_or_else(|| (blueprint.first_weights(seed), Default::default()));
+    let (weights, optimiser) =
+        unfinished.unwrap_or_else(|| (blueprint.first_weights(seed).taking(learnt), Default::default()));
     let mut network = Network { blueprint, scaling, engine: engine(blueprint, weights, device)?, curve: Vec::new() };
     network.engine.restore_optimiser(optimiser);
 

@@ -15,6 +15,11 @@ pub(super) struct Schedule {
     pub patience: usize,
 }
 
+/// The share of the full rate when some share of the steps is done.
+pub(crate) fn planned_rate(done: f64) -> f64 {
+    (done / WARM_UP).min((1.0 + (PI * done).cos()) / 2.0)
+}
+
 fn rank(epoch: &Epoch) -> Option<(f64, f64)> {
     epoch.validation_accuracy.zip(epoch.validation_loss.map(|loss| -loss))
 }
@@ -53,7 +58,7 @@ impl Schedule {
         let done = (step as f64 + 0.5) / self.steps_per_epoch as f64;
         let planned = done / self.epochs as f64;
         let cooling = self.gave_up(curve).map_or(1.0, |at| 1.0 - (done - at as f64) / self.cool_down() as f64);
-        (planned / WARM_UP).min((1.0 + (PI * planned).cos()) / 2.0) * cooling
+        planned_rate(planned) * cooling
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use wiretell_attack::FeatureSet;
-use wiretell_core::{Dataset, Error, Extractor, Observation, Result, Sample, Task};
+use wiretell_core::{Dataset, Error, Extractor, Observation, Result, Sample, Task, View};
 use wiretell_io::Fault;
 use wiretell_io::write::{Kind, LabelledRows, TableFormat, write_features_npz, write_folder, write_table};
 
@@ -103,13 +103,17 @@ fn write_wang_files(path: &Path, observation: &Observation, set: FeatureSet) -> 
     })?)
 }
 
-pub fn run(args: &TraceArgs, set: Option<&str>, console: &Console) -> Result<()> {
+pub fn run(args: &TraceArgs, set: Option<&str>, view: View, console: &Console) -> Result<()> {
     let (task, format) = (args.task.into(), folder_or_table(&args.output)?);
     let usual = match task {
         Task::Sites => "kfp",
         Task::Devices => "devices",
-        Task::Apps => "flows",
+        Task::Apps if view == View::Sizes => "flows",
+        Task::Apps => "flows-in-view",
     };
+    if view != View::Sizes && task != Task::Apps {
+        return Err(Error::Usage("--view is for the task apps".into()));
+    }
     let set = wiretell_attack::feature_set(set.unwrap_or(usual))?;
     if format.is_none() && task != Task::Sites {
         return Err(Error::Usage("a file for each trace is for the task sites; write .csv, .parquet or .npz".into()));
@@ -117,7 +121,7 @@ pub fn run(args: &TraceArgs, set: Option<&str>, console: &Console) -> Result<()>
     let options = args.windows.options(task, &args.input)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut(task, recordings, &options, &mut intake)?;
-    let observation = Observation::undefended(&dataset);
+    let observation = Observation::undefended(&dataset).viewed(view);
     match format {
         Some(TableFormat::Npz) => write_matrix(&args.output, &observation, set)?,
         Some(_) => write_rows(&args.output, &observation, set)?,

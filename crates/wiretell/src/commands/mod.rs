@@ -6,6 +6,7 @@ mod extract_features;
 mod inspect;
 mod list;
 mod model;
+mod pretrain;
 mod reproduce;
 mod traces;
 
@@ -31,11 +32,14 @@ pub fn run(command: Command, seed: Seed, workbench: &Workbench) -> Result<()> {
             extract_captures::flows(&captures, Timeouts { idle, active }, console)
         }
         Command::Extract(Extract::Traces { traces, length }) => traces::extract(&traces, length, console),
-        Command::Extract(Extract::Features { traces, set }) => extract_features::run(&traces, set.as_deref(), console),
+        Command::Extract(Extract::Features { traces, set, view }) => {
+            extract_features::run(&traces, set.as_deref(), view, console)
+        }
         Command::Defend(args) => traces::defend(&args, seed, console),
         Command::Train(args) => model::train(&args, seed, workbench),
         Command::Predict(args) => model::predict(args, seed, workbench),
         Command::Reproduce { paper, input, report } => reproduce::run(paper, &input, &report, seed, workbench),
+        Command::Pretrain(args) => pretrain::run(&args, seed, workbench),
         Command::List => list::run(console),
     }
 }

@@ -7,7 +7,7 @@ use wiretell_audit::task::{DeviceOptions, Observer};
 use wiretell_audit::{Plan, Progress, defense_named, percent};
 use wiretell_core::{Error, Host, Result, Seed, Task};
 use wiretell_io::Fault;
-use wiretell_io::write::{Kind, read_model, write_model};
+use wiretell_io::write::{Kind, Stored};
 use wiretell_report::Table;
 
 use super::Written;
@@ -40,7 +40,7 @@ pub fn train(args: &TrainArgs, seed: Seed, workbench: &Workbench) -> Result<()> 
     let mut model =
         StoredModel::train(&dataset, &plan.attacks[0], plan.defenses.first(), options.direction, seed, workbench)?;
     model.flows = (task == Task::Apps).then(|| args.input.flows.rule());
-    write_model(&args.output, &model.to_bytes()?)?;
+    Stored::Model.write(&args.output, &model.to_bytes()?)?;
     let what = format!("classes of {}", model.attack);
     Written::new(&args.output, (model.classes.len(), &what), intake).print(String::new(), console)
 }
@@ -112,8 +112,8 @@ fn text(predictions: &[TracePrediction], task: Task) -> String {
 pub fn predict(mut args: PredictArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     let console = workbench.console;
     args.output.as_deref().map(table_format).transpose()?;
-    let model =
-        StoredModel::from_bytes(&read_model(&args.model)?).map_err(|error| Fault::from(error).in_file(&args.model))?;
+    let model = StoredModel::from_bytes(&Stored::Model.read(&args.model)?)
+        .map_err(|error| Fault::from(error).in_file(&args.model))?;
     model.flows.into_iter().for_each(|rule| args.input.flows.follow(rule));
     let defense = defense_named(&args.defense, model.direction)?;
     let sources = args.input.sources(&args.output, std::slice::from_ref(&args.model))?;

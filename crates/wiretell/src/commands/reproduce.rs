@@ -1,7 +1,7 @@
 //! `reproduce`.
 
 use jiff::tz::TimeZone;
-use wiretell_audit::reproduce::{iot_shaping, iot_shaping_options, wang14};
+use wiretell_audit::reproduce::{iot_shaping, iot_shaping_options, pert, wang14};
 use wiretell_audit::task::DeviceOptions;
 use wiretell_core::{Result, Seed, Task};
 use wiretell_report::{Redactor, terminal};
@@ -16,6 +16,7 @@ pub fn run(paper: Paper, input: &InputArgs, report: &ReportArgs, seed: Seed, wor
     let task = match paper {
         Paper::Wang14 => Task::Sites,
         Paper::IotShaping => Task::Devices,
+        Paper::Pert => Task::Apps,
     };
     let (recordings, mut intake) =
         input.read(task, &input.sources(Folder::files(report.out.as_deref()), &[])?, console)?;
@@ -25,6 +26,7 @@ pub fn run(paper: Paper, input: &InputArgs, report: &ReportArgs, seed: Seed, wor
     let mut reproduction = match paper {
         Paper::Wang14 => wang14(&dataset, intake, workbench)?,
         Paper::IotShaping => iot_shaping(&dataset, intake, seed, workbench)?,
+        Paper::Pert => pert(&dataset, intake, seed, workbench)?,
     };
     if !report.show_addresses {
         let mut redactor = Redactor::default();
