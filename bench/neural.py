@@ -41,7 +41,7 @@ def fine_tuning(sizes: dict[str, Any]) -> dict[str, Any]:
     return blueprint({"pert": pert}, 5 * TOKENS, 1, 0, 12)
 
 
-SMALL, MEDIUM, PAPER = encoder(32, 128, 2, 4, 256), encoder(64, 256, 4, 4, 1024), encoder(128, 768, 12, 12, 3072)
+SMALL, MEDIUM, PAPER = encoder(64, 128, 2, 4, 256), encoder(64, 256, 4, 4, 1024), encoder(128, 768, 12, 12, 3072)
 CASES = {
     "df": (blueprint("df", 5000, 1, 0, 100), 32),
     "varcnn": (blueprint({"var-cnn": {"width": 64}}, 5000, 2, 7, 100), 32),

@@ -33,6 +33,7 @@ pub const ATTACKS: &[Entry<Arc<dyn Attack>>] = &[
     devices::sequential::GRU,
     devices::sequential::MLP,
     apps::bigram::ENTRY,
+    apps::blend::ENTRY,
     apps::pert::ENTRY,
     apps::baselines::CNN1D,
     apps::baselines::CNN2D,

@@ -36,6 +36,7 @@ pub(crate) struct Defaults {
     pub steps: usize,
     pub batch: &'static str,
     pub rate: &'static str,
+    pub validation: &'static str,
     pub smoothing: &'static str,
 }
 
@@ -51,7 +52,7 @@ impl Defaults {
             Param::new("batch", self.batch, "samples in each step"),
             Param::new("rate", self.rate, "highest learning rate"),
             Param::new("patience", "auto", "epochs without a gain in validation before it winds up: a third of all"),
-            Param::new("validation", "0.1", "share of each class's training groups that choose the epoch"),
+            Param::new("validation", self.validation, "share of each class's training groups that choose the epoch"),
             Param::new("weights", "equal", "`equal` for each sample, `balanced` for each class, or `root` between"),
             Param::new("smoothing", self.smoothing, "share of each label that is spread over all classes"),
         ];
@@ -94,13 +95,13 @@ impl Settings {
 
     fn recipe_for(self, samples: usize, input_steps: usize, encoder: Option<Albert>) -> Recipe {
         let Self { validation, balance, smoothing, .. } = self;
-        // A large encoder needs a lower rate, and has the memory for fewer flows at a time.
-        let caution = encoder.map_or(1.0, Albert::caution);
-        let batch = self.batch.unwrap_or(if caution < 0.2 { 8 } else { 32 });
+        // A large encoder has the memory for fewer flows at a time.
+        let batch = self.batch.unwrap_or(if encoder.is_some_and(|encoder| encoder.hidden > 512) { 8 } else { 32 });
+        let rate = self.rate.unwrap_or(encoder.map_or(1e-3, Albert::usual_rate));
         let batch = (batch * FULL_BATCH_STEPS / input_steps).clamp(2, batch);
         let epochs = self.epochs.unwrap_or(self.defaults.epochs_for(samples.div_ceil(batch)));
         let patience = self.patience.unwrap_or((epochs / 3).max(LEAST_PATIENCE));
-        Recipe { batch, epochs, patience, rate: self.rate.unwrap_or(1e-3 * caution), validation, balance, smoothing }
+        Recipe { batch, epochs, patience, rate, validation, balance, smoothing }
     }
 
     /// Trains a network, whose weights start at random but for those that `learnt` holds.
@@ -197,7 +198,7 @@ mod tests {
 
     #[test]
     fn small_data_gets_more_epochs_and_long_inputs_a_smaller_batch() {
-        let defaults = Defaults { epochs: 30, steps: 1500, batch: "", rate: "", smoothing: "" };
+        let defaults = Defaults { epochs: 30, steps: 1500, batch: "", rate: "", validation: "", smoothing: "" };
         let (epochs, patience, batch, rate) = (None, None, Some(32), None);
         let settings =
             Settings { defaults, epochs, patience, batch, rate, validation: 0.1, balance: 0.0, smoothing: 0.0 };

@@ -68,7 +68,11 @@ fn trials(task: Task, attacks: &[String], views: &[View]) -> Result<Vec<Trial>> 
     let defaults: &[&str] = if task == Task::Sites { &["ensemble", "knn", "kfp", "cumul"] } else { &["forest"] };
     let trial = |spec: &str, view| Ok(Trial { spec: spec.to_owned(), attack: wiretell_attack::parse(spec)?, view });
     if task == Task::Apps && attacks.is_empty() {
-        let fast = |&view: &View| trial(if view.has_sizes() { "forest" } else { "bigram" }, view);
+        let fast = |&view: &View| match view {
+            View::Sizes => trial("forest", view),
+            View::All => trial("blend", view),
+            _ => trial("bigram", view),
+        };
         return if views.is_empty() { &View::EVERY } else { views }.iter().map(fast).collect();
     }
     let mut trials = Vec::new();

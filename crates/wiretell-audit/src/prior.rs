@@ -8,10 +8,9 @@ use crate::verdict::some_names;
 
 /// The captures on the test side that hold a flow which the attack has seen.
 pub(crate) fn seen_captures<'a>(prior: &Prior, dataset: &'a Dataset, folds: &[Fold]) -> Vec<&'a str> {
-    let Prior::Flows(seen) = prior else { return Vec::new() };
     let tested = folds.iter().flat_map(|fold| fold.side(Side::Test));
     let tested = tested.map(|sample| &dataset.recordings[dataset.samples[sample].recording]);
-    let known = tested.filter(|flow| flow.trace.identities().any(|identity| seen.contains(&identity)));
+    let known = tested.filter(|flow| flow.trace.identities().any(|identity| prior.flows.contains(&identity)));
     let mut captures: Vec<&str> = known.map(file_of).collect();
     captures.sort_unstable();
     captures.dedup();
@@ -29,9 +28,9 @@ pub(crate) fn checked_priors(
     let mut checked = |Trial { spec, attack, .. }: &Trial| {
         let prior = attack.prior(host)?;
         let note = format!(
-            "{spec}: the encoder has no record of what it was trained on, so test captures cannot be ruled out."
+            "{spec}: the encoder has no full record of what it was trained on, so test captures cannot be ruled out."
         );
-        notes.extend((prior == Prior::Unrecorded && !notes.contains(&note)).then_some(note));
+        notes.extend((prior.has_unrecorded && !notes.contains(&note)).then_some(note));
         match &seen_captures(&prior, dataset, folds)[..] {
             [] => Ok(prior),
             seen => Err(Error::Input(format!(

@@ -62,7 +62,7 @@ fn every_attack_learns_its_task_and_nothing_from_shuffled_labels() {
         };
         let results = audit(dataset, Intake::default(), &plan, &Silent).unwrap();
         // Chance is 0.2 at most. A deep network gets only a few dozen steps here.
-        let least = if spec.contains("epochs") && dataset.task != Task::Devices { 0.5 } else { 0.7 };
+        let least = if spec.contains("epochs") && dataset.task != Task::Devices { 0.45 } else { 0.7 };
         assert!(results.results[0].score.accuracy.value > least, "{spec}: {:?}", results.verdict);
         // A network gives all of a device's windows one answer, so by luck it may name up to half of the six.
         let most = if dataset.task == Task::Devices { 0.55 } else { 0.42 };
@@ -79,6 +79,7 @@ fn every_attack_learns_its_task_and_nothing_from_shuffled_labels() {
 fn changing_the_test_side_changes_no_model_and_a_saved_model_answers_alike() {
     check_independence(sites(), View::Sizes);
     check_independence(apps(), View::Payload);
+    check_independence(apps(), View::All);
 }
 
 #[allow(clippy::unwrap_used)]

@@ -44,19 +44,17 @@ pub trait Attack: Send + Sync {
 
     /// What it learnt from before it was given any training side.
     fn prior(&self, _host: &dyn Host) -> Result<Prior> {
-        Ok(Prior::Nothing)
+        Ok(Prior::default())
     }
 }
 
 /// The traffic that an attack brings knowledge of.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Prior {
-    /// It starts afresh.
-    Nothing,
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Prior {
     /// The flows with a packet of one of these [identities](crate::Payload::identity).
-    Flows(HashSet<u64>),
-    /// Some that it kept no record of.
-    Unrecorded,
+    pub flows: HashSet<u64>,
+    /// Whether there were others, which no one kept a record of.
+    pub has_unrecorded: bool,
 }
 
 /// What an attack learnt.

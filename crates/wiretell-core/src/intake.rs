@@ -35,6 +35,11 @@ impl Intake {
         }
     }
 
+    /// Packets that were read and not left out.
+    pub fn packets_used(&self) -> u64 {
+        self.packets_read - self.packets_skipped.values().sum::<u64>()
+    }
+
     /// Names a file and what is wrong with it.
     pub fn problem(&mut self, file: &str, problem: impl ToString) {
         self.problems.push(Problem { file: file.to_owned(), problem: problem.to_string() });

@@ -11,6 +11,7 @@ mod intake;
 mod observe;
 mod partition;
 mod random;
+mod repack;
 mod samples;
 pub mod spec;
 mod split;

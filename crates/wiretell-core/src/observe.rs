@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rayon::prelude::*;
 
 use crate::defense::MAX_SAMPLE_PACKETS;
+use crate::repack::Repacker;
 use crate::units::nanos;
-use crate::view::{Repacker, scramble};
+use crate::view::scramble;
 use crate::{
     Conversation, Dataset, Defense, Extractor, Output, Overflow, Packet, Result, Row, Samples, Seconds, Seed, Shown,
     Sink, SizeUnit, Trace, View, Windows, shape,

@@ -1,6 +1,6 @@
 use rayon::prelude::*;
 
-use crate::{Extractor, Observation, Observed, Result, Row};
+use crate::{Extractor, Observation, Observed, Result, Row, View};
 
 /// Samples without their labels.
 #[derive(Clone)]
@@ -65,6 +65,18 @@ impl Samples<'_> {
         let mut found: Vec<(usize, T)> = wanted.iter().map(|wanted| wanted.1).zip(done).collect();
         found.sort_unstable_by_key(|(place, _)| *place);
         Ok(found.into_iter().map(|(_, value)| value).collect())
+    }
+
+    /// Hands `use_it` the same samples in one of the views that [`View::All`] is made of. From any other view there is
+    /// no way to see something else, so they stay as they are.
+    pub fn narrowed<T>(&self, view: View, use_it: impl FnOnce(&Samples) -> T) -> T {
+        let is_part = self.observation.view() == View::All && view != View::Addresses;
+        use_it(
+            &self
+                .observation
+                .viewed(if is_part { view } else { self.observation.view() })
+                .samples(self.indices.clone()),
+        )
     }
 
     /// One row for each sample. Rows are computed once for each defense.

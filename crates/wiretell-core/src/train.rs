@@ -92,6 +92,11 @@ impl<'a> Train<'a> {
         self.seen_as(&self.samples.observation.redrawn(draw), use_it)
     }
 
+    /// Hands `use_it` the same samples, [narrowed](Samples::narrowed) to one view.
+    pub fn narrowed<T>(&self, view: View, use_it: impl FnOnce(&Train) -> T) -> T {
+        self.samples.narrowed(view, |samples| self.seen_as(samples.observation, use_it))
+    }
+
     fn seen_as<T>(&self, observation: &Observation, use_it: impl FnOnce(&Train) -> T) -> T {
         use_it(&Train { samples: observation.samples(self.samples.indices.clone()), ..self.clone() })
     }

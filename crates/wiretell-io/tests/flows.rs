@@ -119,7 +119,8 @@ fn quic_hellos_are_read_across_packets_in_both_versions() {
             ("quic-v1.example", Content::Encrypted, vec![0x41; 5])
         );
     }
-    assert_eq!(flow([packet(OUT, 443, None, include_bytes!("hellos/quic-v2-0.bin"))]).names, ["quic-v2.example"]);
+    let second_version: [&[u8]; 2] = [include_bytes!("hellos/quic-v2-0.bin"), include_bytes!("hellos/quic-v2-1.bin")];
+    assert_eq!(flow(second_version.map(|bytes| packet(OUT, 443, None, bytes))).names, ["quic-v2.example"]);
     let google = [&b"\xc3Q046P12345678"[..], b"CHLO\x02\0\0\0PAD\0\x02\0\0\0SNI\0\x08\0\0\0--g.test"].concat();
     assert_eq!(flow([packet(OUT, 443, None, &google)]).names, ["g.test"]);
 }
@@ -219,6 +220,7 @@ fn tables_label_files_hosts_flows_and_stretches_of_time() {
             "- a -",
         ),
         ("file,port,label\nday,,a\nnetflix*,443,b\nother.pcap,80,c", "a b a"),
+        ("protocol,port,label\n1.7E+01,,caf\u{e9}\n6.0,80,CAFE\u{301}", "caf\u{e9} - caf\u{e9}"),
         ("start,end,label\n0,10,a\n0.5s,1.5s,b", "a b a"),
         ("start,label\n2020-09-13T12:26:41Z,a\n1600000002,b", "- a b"),
         (
@@ -234,6 +236,7 @@ fn tables_label_files_hosts_flows_and_stretches_of_time() {
         ("start,end,label\n5,1,a", "line 2: the end must follow"),
         ("port,label\n\n99999,a", "line 3: \"99999\" is not a port"),
         ("start,label\n01/02/2020 10:00,a", "month first or day first"),
+        ("start,end,label\n44087.52,44087.53,a", "day numbers"),
         ("start_ns,label\n1.6E+18,a", "spreadsheet"),
     ];
     for (table, words) in faults {

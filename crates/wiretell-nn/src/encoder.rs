@@ -16,14 +16,18 @@ pub struct Encoder {
     pub overlap: bool,
     /// Its weights, perhaps with those of the head that pre-trained it. None before any training.
     pub weights: Weights,
-    /// The identity of the first packet of each flow that it learnt from, in order. `None` where no one kept a record.
-    pub seen: Option<Vec<u64>>,
+    /// The identity of the first packet of each flow that it learnt from, in order. It may hold
+    /// [`Self::UNRECORDED`].
+    pub seen: Vec<u64>,
 }
 
 impl Encoder {
+    /// Stands for flows that no one kept a record of.
+    pub const UNRECORDED: u64 = 0;
+
     /// One that has learnt nothing.
     pub fn untrained(albert: Albert, overlap: bool) -> Self {
-        Self { albert, overlap, weights: Weights::default(), seen: Some(Vec::new()) }
+        Self { albert, overlap, weights: Weights::default(), seen: Vec::new() }
     }
 
     /// The network that reads one packet, and gives a row for each of its tokens.

@@ -20,7 +20,7 @@ use crate::{Architecture, Blueprint, Input, Weights};
 const MOMENTUM: f32 = 0.1;
 const WEIGHT_DECAY: f32 = 0.05;
 /// A table's rows learn so many times as fast, since most of them are seldom read.
-const TABLE_HASTE: f32 = 3.0;
+const TABLE_HASTE: f32 = 15.0;
 
 /// One batch to learn from.
 pub struct Lesson<'a> {

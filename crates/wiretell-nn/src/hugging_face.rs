@@ -207,6 +207,6 @@ impl Encoder {
         for (name, layer) in NORMS {
             add(name, "affine", stacked(&mut ["weight", "bias"].into_iter().map(|part| their_name(layer, part)))?);
         }
-        Self { albert, overlap: config.bigram_overlap, weights, seen: None }.checked()
+        Self { albert, overlap: config.bigram_overlap, weights, seen: vec![Self::UNRECORDED] }.checked()
     }
 }

@@ -109,8 +109,13 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
 
     /// A dense layer with a bias, and nothing after it.
     pub fn affine(&mut self, name: &str, input: Tensor<B, 2>, outputs: usize) -> Tensor<B, 2> {
-        let weight = self.weight(name, [input.dims()[1], outputs]);
-        O::affine(input, weight, self.zeros(name, outputs))
+        let [weight, bias] = self.affine_parts(name, [input.dims()[1], outputs]);
+        O::affine(input, weight, bias)
+    }
+
+    /// Such a layer's weight and bias.
+    pub fn affine_parts(&mut self, name: &str, shape: [usize; 2]) -> [Tensor<B, 2>; 2] {
+        [self.weight(name, shape), self.zeros(name, shape[1])]
     }
 
     pub fn layer_norm(

@@ -144,8 +144,8 @@ pub(crate) trait Ops<B: Backend> {
     /// Normalises each row of a sum. `affine` is a row of gains and one of biases.
     fn layer_norm(terms: [Tensor<B, 2>; 2], affine: Tensor<B, 2>, epsilon: f32) -> Tensor<B, 2>;
 
-    /// Attention of each sequence's queries to its own memory, whose rows hold a key and then a value. In both,
-    /// sequences lie end to end.
+    /// Attention of each sequence's queries to its own memory, whose rows hold a key and then a value, or one thing that
+    /// is both. Sequences lie end to end.
     fn attend(
         queries: Tensor<B, 2>,
         memory: Tensor<B, 2>,

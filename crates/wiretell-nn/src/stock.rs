@@ -104,8 +104,9 @@ impl<B: Backend> Ops<B> for Stock {
         lengths: &Lengths,
     ) -> Tensor<B, 2> {
         let (device, channels, steps) = (queries.device(), queries.dims()[1], lengths.capacity);
-        let memory = by_head(memory, lengths, 2 * heads);
-        let [keys, values] = [0, heads].map(|first| memory.clone().narrow(1, first, heads));
+        let all_heads = memory.dims()[1] / channels * heads;
+        let memory = by_head(memory, lengths, all_heads);
+        let [keys, values] = [0, all_heads - heads].map(|first| memory.clone().narrow(1, first, heads));
         let mask =
             lengths.each.iter().flat_map(|&length| (0..steps).map(move |step| if step < length { 0.0 } else { -1e30 }));
         let scores = by_head(queries, asking, heads).matmul(keys.swap_dims(2, 3)) / ((channels / heads) as f32).sqrt();

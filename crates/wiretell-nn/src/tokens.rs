@@ -24,6 +24,17 @@ pub(crate) fn covered(payload: &[u8], overlap: bool) -> &[u8] {
     &payload[..payload.len().min(if overlap { PACKET_TOKENS } else { 2 * (PACKET_TOKENS - 1) })]
 }
 
+/// The starts from which a packet is read. Pairs that do not overlap are read from its first byte and from its second,
+/// since a name gives other tokens when it lies one byte further on.
+pub fn shifts(overlap: bool) -> std::ops::Range<usize> {
+    0..2 - usize::from(overlap)
+}
+
+/// A packet from one of its [`shifts`]. It keeps at least one byte.
+pub fn shifted(payload: &[u8], shift: usize) -> &[u8] {
+    &payload[shift.min(payload.len().saturating_sub(1))..]
+}
+
 /// A packet's tokens, as the numbers of an [`Input`]. An odd last byte is followed by zero.
 pub fn tokens(payload: &[u8], overlap: bool) -> impl Iterator<Item = f32> {
     let bytes = covered(payload, overlap);

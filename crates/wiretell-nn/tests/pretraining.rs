@@ -20,7 +20,7 @@ fn scan(visit: &(dyn Fn(&[u8]) + Sync)) -> Result<()> {
 
 fn trained(steps: usize, host: &dyn Host) -> (Encoder, wiretell_core::Pretrained) {
     let (mut encoder, plan) =
-        (Encoder::untrained(TINY, false), Pretraining { steps: Some(steps), batch: 16, rate: Some(0.02) });
+        (Encoder::untrained(TINY, false), Pretraining { steps: Some(steps), batch: 16, rate: Some(0.003) });
     let pretrained = pretrain(&mut encoder, &scan, plan, Seed(0), host).unwrap();
     (encoder, pretrained)
 }
@@ -64,7 +64,7 @@ fn an_encoder_comes_back_from_both_of_its_forms() {
     let encoder = Encoder { overlap: true, ..trained(2, &Silent).0 };
     assert!(Encoder::from_bytes(&encoder.to_bytes().unwrap()).unwrap() == encoder);
     let (config, tensors) = encoder.to_hugging_face().unwrap();
-    let mut expected = Encoder { seen: None, ..encoder };
+    let mut expected = Encoder { seen: vec![Encoder::UNRECORDED], ..encoder };
     expected.weights.0.retain(|name, _| name.starts_with("encoder."));
     assert!(Encoder::from_hugging_face(config.as_bytes(), &tensors).unwrap() == expected);
     let changes = [

@@ -18,21 +18,18 @@ pub fn read(path: &Path) -> Result<Encoder> {
         return Ok(Encoder::from_bytes(&Stored::Encoder.read(path)?).map_err(named)?);
     }
     let part = |name: &str| std::fs::read(path.join(name)).map_err(|error| Fault::Io(error).in_file(&path.join(name)));
-    let encoder = Encoder::from_hugging_face(&part(CONFIG)?, &part(WEIGHTS)?).map_err(named)?;
-    let seen = path.join(SEEN).exists().then(|| part(SEEN)).transpose()?;
-    Ok(Encoder {
-        seen: seen.map(|bytes| bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect()),
-        ..encoder
-    })
+    let mut encoder = Encoder::from_hugging_face(&part(CONFIG)?, &part(WEIGHTS)?).map_err(named)?;
+    if path.join(SEEN).exists() {
+        encoder.seen = part(SEEN)?.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
+    }
+    Ok(encoder)
 }
 
 pub fn export(folder: &Path, encoder: &Encoder) -> Result<()> {
     let (config, weights) = encoder.to_hugging_face()?;
-    let seen =
-        encoder.seen.iter().map(|seen| (SEEN, seen.iter().flat_map(|identity| identity.to_le_bytes()).collect()));
-    let mut parts = [(CONFIG, config.into_bytes()), (WEIGHTS, weights)].into_iter().chain(seen);
-    Ok(write_folder(
-        folder,
-        |folder| Ok(parts.try_for_each(|(name, bytes)| std::fs::write(folder.join(name), bytes))?),
-    )?)
+    let seen = encoder.seen.iter().flat_map(|identity| identity.to_le_bytes()).collect();
+    let parts = [(CONFIG, config.into_bytes()), (WEIGHTS, weights), (SEEN, seen)];
+    Ok(write_folder(folder, |folder| {
+        Ok(parts.iter().try_for_each(|(name, bytes)| std::fs::write(folder.join(name), bytes))?)
+    })?)
 }

@@ -41,6 +41,19 @@ fn networks_learn_real_pages_and_devices_in_a_few_epochs() {
 }
 
 #[test]
+fn an_audit_of_flows_finds_what_is_known_of_each_data_set() {
+    let (Some(brno), Some(iscx)) = (data("apps/brno-android-4"), data("apps/iscx-vpn-12")) else { return };
+    let found = Scratch::new().json("audit apps --defense none", &[&brno]);
+    // nfstream finds 1,701 flows there.
+    assert!(number(&found, "/data/samples") == 1701.0 && number(&found, "/data/flows/named") > 0.9);
+    assert!(number(&found, "/results/3/accuracy/value") <= number(&found, "/results/3/largest_class") + 0.01);
+    assert!(number(&found, "/results/6/macro_f1/value") > 0.76);
+    let found = Scratch::new().json("audit apps --defense none --split random --view names", &[&iscx]);
+    assert!(found["controls"][1]["name"] == "timestamp-only" && number(&found, "/controls/1/accuracy/value") > 0.95);
+    assert!(number(&found, "/data/flows/background") > 0.795);
+}
+
+#[test]
 fn golden_vectors_match() {
     let Some(golden) = data("sites/golden") else { return };
     let scratch = Scratch::new();

@@ -22,7 +22,9 @@ fn stored_models_give_the_answers_that_they_gave() {
     for folder in formats() {
         let expected: Value = serde_json::from_slice(&std::fs::read(folder.join("answers.json")).unwrap()).unwrap();
         for (model, answers) in expected.as_object().unwrap() {
-            let found = Scratch::new().json("predict", &[&folder.join(model), &folder.join("traces.csv")]);
+            let traces =
+                ["traces.csv", "flows.pcap"].map(|name| folder.join(name)).into_iter().find(|path| path.exists());
+            let found = Scratch::new().json("predict", &[&folder.join(model), &traces.unwrap()]);
             for (place, answer) in answers.as_array().unwrap().iter().enumerate() {
                 assert_eq!(found["predictions"][place]["label"], answer[0], "{model}");
                 let confidence = number(&found, &format!("/predictions/{place}/top/0/confidence"));
@@ -30,6 +32,17 @@ fn stored_models_give_the_answers_that_they_gave() {
             }
         }
     }
+}
+
+#[test]
+fn stored_encoders_open_whole_and_know_what_they_saw() {
+    let (scratch, folder) = (Scratch::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/1-apps"));
+    scratch.text("pretrain --export exported --from", &[&folder.join("tiny.encoder")]);
+    scratch.text("pretrain --steps 1 --export further --from exported", &[&folder.join("flows.pcap")]);
+    // It was trained on that capture, which therefore adds no flow to its record.
+    let [before, after] =
+        ["exported", "further"].map(|name| std::fs::read(scratch.path(name).join("wiretell-seen.bin")).unwrap());
+    assert!(before.len() > 8 && before == after);
 }
 
 #[test]

@@ -11,7 +11,8 @@ use wiretell_nn::{Architecture, HAST_BYTES, Input, SQUARE};
 
 use crate::neural::{Defaults, Reading, neural};
 
-const USUAL: Defaults = Defaults { epochs: 3, steps: 1000, batch: "64", rate: "0.001", smoothing: "0" };
+const USUAL: Defaults =
+    Defaults { epochs: 3, steps: 1000, batch: "64", rate: "0.001", validation: "0.1", smoothing: "0" };
 const CNN_SOURCE: &str = "Wang, Zhu, Wang, Zeng and Yang, IEEE ISI 2017";
 const HAST_SOURCE: &str = "Wang et al., HAST-IDS, IEEE Access 2018";
 const HAST_PACKETS: usize = 6;

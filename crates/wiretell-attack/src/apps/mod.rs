@@ -2,6 +2,7 @@
 
 pub(crate) mod baselines;
 pub(crate) mod bigram;
+pub(crate) mod blend;
 pub mod features;
 pub(crate) mod pert;
 pub(crate) mod tree;

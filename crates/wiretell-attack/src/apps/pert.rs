@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use wiretell_core::spec::{Args, Entry, Param};
 use wiretell_core::{Attack, Device, Error, Host, KEPT_PACKETS, Model, Observed, Prior, Result, Seed, Train, View};
-use wiretell_nn::tokens::{PACKET_TOKENS, tokens};
+use wiretell_nn::tokens::{PACKET_TOKENS, shifted, shifts, tokens};
 use wiretell_nn::{Albert, Architecture, Encoder, Input, Pert, Pretraining, pretrain};
 
 use crate::neural::{Defaults, Reading, Settings, load};
 
-const USUAL: Defaults = Defaults { epochs: 4, steps: 1000, batch: "auto", rate: "auto", smoothing: "0" };
+const USUAL: Defaults =
+    Defaults { epochs: 8, steps: 300, batch: "auto", rate: "auto", validation: "0", smoothing: "0" };
 
 pub(crate) const ENTRY: Entry<Arc<dyn Attack>> = Entry {
     name: "pert",
@@ -32,7 +33,7 @@ pub(crate) const ENTRY: Entry<Arc<dyn Attack>> = Entry {
         Param::new("overlap", "auto", "whether pairs of bytes overlap, yes or no; `auto` is the encoder's, or no"),
         Param::new("join", "concat", "`concat` sets the packets side by side, and `lstm` reads them in turn"),
         Param::new("frozen", "no", "`yes` trains the head alone"),
-        Param::new("drop", "0.15", "share of tokens that each step of fine-tuning leaves out"),
+        Param::new("drop", "0.5", "share of tokens that each step of fine-tuning leaves out"),
     ]),
     build: |args| Ok(Arc::new(PertAttack::new(args)?)),
 };
@@ -52,9 +53,12 @@ impl Reading for Tokens {
     }
 
     fn encode(&self, sample: &Observed) -> Vec<Input> {
-        let mut steps = Vec::new();
-        sample.shown.strings().take(self.packets).for_each(|bytes| steps.extend(tokens(&bytes, self.overlap)));
-        vec![Input { steps, extras: Vec::new() }]
+        let input = |shift: usize| {
+            let (mut steps, packets) = (Vec::new(), sample.shown.strings().take(self.packets));
+            packets.for_each(|bytes| steps.extend(tokens(shifted(&bytes, shift), self.overlap)));
+            Input { steps, extras: Vec::new() }
+        };
+        shifts(self.overlap).map(input).collect()
     }
 }
 
@@ -136,10 +140,7 @@ impl Attack for PertAttack {
     }
 
     fn prior(&self, host: &dyn Host) -> Result<Prior> {
-        Ok(match self.encoder(host)?.seen {
-            None => Prior::Unrecorded,
-            Some(seen) if seen.is_empty() => Prior::Nothing,
-            Some(seen) => Prior::Flows(seen.into_iter().collect()),
-        })
+        let seen = self.encoder(host)?.seen;
+        Ok(Prior { has_unrecorded: seen.contains(&Encoder::UNRECORDED), flows: seen.into_iter().collect() })
     }
 }

@@ -11,7 +11,8 @@ use wiretell_nn::{Architecture, Input};
 use crate::neural::{Defaults, Reading, neural};
 
 const SOURCE: &str = "Shenoi, Karthik, Sabharwal, Li and Divakaran, iPET, PETS 2023";
-const USUAL: Defaults = Defaults { epochs: 30, steps: 3000, batch: "128", rate: "0.005", smoothing: "0" };
+const USUAL: Defaults =
+    Defaults { epochs: 30, steps: 3000, batch: "128", rate: "0.005", validation: "0.1", smoothing: "0" };
 const SPAN: Param = Param::new("span", "4s", "length of the stretch that a packet opens");
 const SLOT: Param = Param::new("slot", "100ms", "length of each slot in it");
 const MAX_SLOTS: usize = 2000;

@@ -9,7 +9,8 @@ use wiretell_nn::Architecture;
 use super::sequence::{Form, MAX_STEPS, Sequence};
 use crate::neural::{Defaults, neural};
 
-const USUAL: Defaults = Defaults { epochs: 30, steps: 1500, batch: "32", rate: "0.002", smoothing: "0.1" };
+const USUAL: Defaults =
+    Defaults { epochs: 30, steps: 1500, batch: "32", rate: "0.002", validation: "0.1", smoothing: "0.1" };
 const COSTLY: Defaults = Defaults { epochs: 12, steps: 600, ..USUAL };
 /// For a network whose logits are means of normalised values, and grow slowly.
 const BRISK: Defaults = Defaults { rate: "0.006", ..USUAL };

@@ -18,13 +18,14 @@ const SPLITS: [(&str, SplitRule); 2] = [
     ("Each class's latest captures tested", SplitRule::Time { test: 0.3 }),
 ];
 /// The paper's name for each attack, its SPEC and view, and what is published of its F1, precision and recall.
+/// Validation would hold out whole captures, which the paper's split tests.
 const PUBLISHED: [(&str, &str, View, &[f64]); 8] = [
     ("ML-1", "tree", View::Sizes, &[]),
     ("ML-2", "tree:features=series", View::All, &[0.8898]),
-    ("CNN-1D", "cnn1d", View::Payload, &[0.8610]),
-    ("CNN-2D", "cnn2d", View::Payload, &[]),
-    ("HAST-I", "hast1", View::Payload, &[0.8742]),
-    ("HAST-II", "hast2", View::Payload, &[]),
+    ("CNN-1D", "cnn1d:validation=0", View::Payload, &[0.8610]),
+    ("CNN-2D", "cnn2d:validation=0", View::Payload, &[]),
+    ("HAST-I", "hast1:validation=0", View::Payload, &[0.8742]),
+    ("HAST-II", "hast2:validation=0", View::Payload, &[]),
     ("PERT", "pert", View::Payload, &[0.9323, 0.9327, 0.9322]),
     ("bigram", "bigram", View::Payload, &[]),
 ];

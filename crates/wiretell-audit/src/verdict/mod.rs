@@ -1,16 +1,15 @@
 //! Results in plain sentences.
 
 mod flows;
+mod warnings;
 
 use wiretell_core::units::{show_bytes, show_duration};
 use wiretell_core::{Task, View};
 
 pub(crate) use self::flows::make_up;
-use crate::controls::{LINK_TYPE_ONLY, SHUFFLED_LABELS, TIMESTAMP_ONLY, beats_largest_class};
-use crate::results::{Control, Cost, DefenseVerdict, Estimate, Listening, Outcome, Question, Results, Score};
-
-/// The accuracy from which a control is said to solve a data set.
-const SOLVED: f64 = 0.9;
+use self::warnings::{solves, warning};
+use crate::controls::beats_largest_class;
+use crate::results::{Cost, DefenseVerdict, Estimate, Listening, Outcome, Question, Results, Score};
 
 /// A share as a percentage, with the digits that matter at its size.
 pub fn percent(share: f64) -> String {
@@ -242,7 +241,9 @@ fn summary(results: &Results) -> String {
                 percent(long.accuracy.value),
                 show_duration(long.nominal_seconds())
             ),
-            None if by_alarms || leaks(results, outcome) => format!("leaves {}", figure(outcome)),
+            None if by_alarms || leaks(results, outcome) || !leaks(results, baseline) => {
+                format!("leaves {}", figure(outcome))
+            }
             None => "brings these attacks down to a blind guess".into(),
         };
         format!("; {name}{} {effect}", if defense.unusable { " (unusable)" } else { "" })
@@ -254,35 +255,15 @@ fn summary(results: &Results) -> String {
     let names = flows::visible_names(results).filter(|_| !defenses.is_empty()).map(|names| format!(", and {names}"));
     let mut sentence = format!("{}{defenses}{}.", flows::findings(results).join("; "), names.unwrap_or_default());
     sentence[..1].make_ascii_uppercase();
-    sentence
-}
-
-/// Whether a control that looks at no traffic closes most of the gap between a blind guess and a perfect one.
-fn solves(Control { accuracy, largest_class, .. }: &Control) -> bool {
-    accuracy.value >= SOLVED.max((1.0 + largest_class) / 2.0)
-}
-
-/// What a control shows, if anything.
-fn warning(control: &Control) -> Option<String> {
-    let figure = percent(control.accuracy.value);
-    let beats_guessing = control.accuracy.low.is_some_and(|low| low > control.largest_class);
-    let what = match &*control.name {
-        SHUFFLED_LABELS if beats_guessing => {
-            return Some(format!(
-                "The {SHUFFLED_LABELS} control scored {figure}, above a blind guess: distrust these results."
-            ));
-        }
-        TIMESTAMP_ONLY => "timestamps",
-        LINK_TYPE_ONLY => "link types",
-        _ => return None,
-    };
-    match solves(control) {
-        true => Some(format!(
-            "This data set can be solved from its {what}: they alone give {figure}, so a score may only show how it was collected."
-        )),
-        false => beats_guessing
-            .then(|| format!("The captures' {what} alone give {figure}, so the classes were not collected alike.")),
+    let shuffled = results.defenses[0].shuffled_groups.as_ref().filter(|_| !leaks(results, baseline));
+    if let Some(score) = shuffled.filter(|score| at_least(score.accuracy) > score.largest_class) {
+        sentence += &format!(
+            " That is drift and no protection: with captures shuffled, {} names {}.",
+            baseline.attack,
+            short(results, score)
+        );
     }
+    sentence
 }
 
 /// A paragraph for each defense, the limits of the result, and one sentence that says what leaks.
@@ -316,8 +297,7 @@ pub(crate) fn verdict(results: &Results) -> Vec<String> {
     // What undermines the whole result stands in the line that is read first.
     let mut summary = summary(results);
     for (control, warning) in results.controls.iter().filter_map(|control| Some((control, warning(control)?))) {
-        *(if control.name != SHUFFLED_LABELS && solves(control) { &mut summary } else { &mut limits }) +=
-            &format!(" {warning}");
+        *(if solves(control) { &mut summary } else { &mut limits }) += &format!(" {warning}");
     }
     verdict.extend([limits, summary]);
     verdict

@@ -12,13 +12,16 @@ use super::labels::{Assignment, LABEL_COLUMNS, Spellings};
 use super::paths::{PATH_COLUMNS, PathTable, normal_path};
 use super::times::{Calendar, with_calendar};
 use crate::capture::{Address, Found};
-use crate::text::{Cells, Header, Table, UNIX_TIME_FROM, exact_nanos, whole};
+use crate::text::{Cells, Header, Table, UNIX_TIME_FROM, exact_nanos, number, whole};
 use crate::{Fault, FileError, content};
 
 /// The word that stands for [`ISCX`] where no file has that name.
 const ISCX_NAME: &str = "iscx";
 /// The files of ISCX VPN-nonVPN 2016 in the 12 classes of Wang et al.'s DeepTraffic, which PERT follows.
 const ISCX: &str = include_str!("iscx-vpn-12.csv");
+
+/// The numbers that spreadsheets give the days from 2000 to 2064.
+const SERIALS: std::ops::Range<f64> = 36_526.0..60_000.0;
 
 /// What a row asks of a flow. An empty cell asks nothing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Default)]
@@ -137,12 +140,12 @@ impl Columns {
         };
         let [source, destination] = self.addresses.map(|column| cell(column).map(address).transpose());
         let [from, to] = self.ports.map(|column| cell(column).map(port).transpose());
-        let protocol = match cell(self.protocol).map(str::to_lowercase).as_deref() {
+        let protocol = match cell(self.protocol).map(str::to_lowercase).as_deref().map(|text| (text, whole(text))) {
             None => None,
-            Some("tcp" | "6" | "6.0") => Some(Protocol::Tcp),
-            Some("udp" | "17" | "17.0") => Some(Protocol::Udp),
-            Some(other) if whole(other).is_ok() || other.contains("icmp") => return Ok(None),
-            Some(other) => return Err(format!("protocol is {other:?}; write `tcp` or `udp`")),
+            Some(("tcp", _) | (_, Ok(6))) => Some(Protocol::Tcp),
+            Some(("udp", _) | (_, Ok(17))) => Some(Protocol::Udp),
+            Some((other, number)) if number.is_ok() || other.contains("icmp") => return Ok(None),
+            Some((other, _)) => return Err(format!("protocol is {other:?}; write `tcp` or `udp`")),
         };
         Ok(Some(Key { addresses: [source?, destination?], ports: [from?, to?], protocol, ..Key::default() }))
     }
@@ -153,6 +156,7 @@ type Rows = (HashMap<String, usize>, HashMap<Key, Vec<Stretch>>);
 
 fn rows(table: &Table, columns: &Columns, calendar: Calendar) -> Result<Rows, Fault> {
     let (mut spellings, (mut files, mut rows)) = (Spellings::default(), Rows::default());
+    let mut are_serials = None;
     table.rows(|row| {
         let assignment = spellings.assignment(row, columns.assignment)?;
         let Some(key) = columns.key(row)?.filter(|_| assignment.label.is_some()) else { return Ok(()) };
@@ -162,6 +166,10 @@ fn rows(table: &Table, columns: &Columns, calendar: Calendar) -> Result<Rows, Fa
                 "the end must follow the start, and be of the same kind: seconds into the capture, or a date".into()
             );
         }
+        let bare = columns.times.map(|column| row.get(column)).into_iter().filter(|text| !text.is_empty());
+        bare.for_each(|text| {
+            are_serials = Some(are_serials != Some(false) && number(text).is_some_and(|days| SERIALS.contains(&days)))
+        });
         let (path, next) = (normal_path(row.name(columns.path)), files.len());
         let file = (!path.is_empty()).then(|| *files.entry(path).or_insert(next));
         let key = Key { file, is_relative: start.or(end).is_some_and(|time| time.1), ..key };
@@ -169,6 +177,11 @@ fn rows(table: &Table, columns: &Columns, calendar: Calendar) -> Result<Rows, Fa
         rows.entry(key).or_default().push(Stretch { start, end, reach: end, assignment });
         Ok(())
     })?;
+    if are_serials == Some(true) {
+        return Err(Fault::content(
+            "its times could be a spreadsheet's day numbers; write dates, or seconds with an s, as in 43000s",
+        ));
+    }
     for stretches in rows.values_mut() {
         // Of equals, the first row is found first.
         stretches.reverse();

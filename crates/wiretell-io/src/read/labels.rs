@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 use wiretell_core::{Recording, Side};
 
 use super::paths::{PATH_COLUMNS, PathTable, normal_path};
@@ -39,13 +40,14 @@ pub struct Labels {
 pub(super) const LABEL_COLUMNS: &[&str] =
     &["label", "class", "device", "devicename", "site", "website", "app", "application", "name", "listofdevices"];
 
-/// The first spelling of each label, by its lower case.
+/// The first spelling of each label, by its lower case in one Unicode form.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Spellings(HashMap<String, String>);
 
 impl Spellings {
     fn spelt(&mut self, label: &str) -> Option<String> {
-        (!label.is_empty()).then(|| self.0.entry(label.to_lowercase()).or_insert_with(|| label.to_owned()).clone())
+        (!label.is_empty())
+            .then(|| self.0.entry(label.to_lowercase().nfkc().collect()).or_insert_with(|| label.to_owned()).clone())
     }
 
     /// What a row says in its columns of label, group and side.

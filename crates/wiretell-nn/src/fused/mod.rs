@@ -114,11 +114,11 @@ impl<B: OnCpu> Ops<B> for Fused {
         lengths: &Lengths,
     ) -> Tensor<B, 2> {
         let shape = queries.dims();
-        apply(Attend::new(heads, shape[1], asking, lengths), [queries, memory].map(raw), shape)
+        apply(Attend::new(heads, [shape[1], memory.dims()[1]], asking, lengths), [queries, memory].map(raw), shape)
     }
 
     fn token_loss(hidden: Tensor<B, 2>, table: Tensor<B, 2>, biases: Tensor<B, 2>, targets: Vec<u32>) -> Tensor<B, 2> {
-        let kernel = TokenLoss { targets, channels: hidden.dims()[1], normalisers: Vec::new() };
+        let kernel = TokenLoss::new(targets, hidden.dims()[1]);
         apply(kernel, [hidden, table, biases].map(raw), [1, 1])
     }
 

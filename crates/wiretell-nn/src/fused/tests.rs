@@ -149,8 +149,8 @@ fn gelu_and_layer_normalisation_agree() {
 #[test]
 fn attention_agrees_and_reads_no_other_sequence() {
     for (heads, width, steps) in [(1, 1, 4), (3, 5, 37), (4, 32, 128)] {
-        for asking in [ragged(steps), Lengths::full(5, 1)] {
-            let shapes = [[1, asking.total(), heads * width], [1, ragged(steps).total(), 2 * heads * width]];
+        for (asking, parts) in [(ragged(steps), 2), (Lengths::full(5, 1), 2), (Lengths::full(5, 3), 1)] {
+            let shapes = [[1, asking.total(), heads * width], [1, ragged(steps).total(), parts * heads * width]];
             compare!((heads, asking.capacity), shapes, |O, [queries, memory]| {
                 O::attend(queries.flatten(0, 1) * 3.0, memory.flatten(0, 1), heads, &asking, &ragged(steps)).unsqueeze()
             });

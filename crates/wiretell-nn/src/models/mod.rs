@@ -15,7 +15,7 @@ use burn_tensor::backend::Backend;
 use serde::{Deserialize, Serialize};
 
 pub use self::albert::Albert;
-pub(crate) use self::albert::ENCODER;
+pub(crate) use self::albert::{ENCODER, TOKEN_BIASES};
 pub use self::bytes::{HAST_BYTES, SQUARE};
 use self::packets::Packets;
 pub use self::pert::Pert;
@@ -23,7 +23,7 @@ use crate::Input;
 use crate::layers::Layers;
 use crate::ops::{Cell, Ops, Sequences, tensor};
 use crate::shape::Lengths;
-use crate::tokens::PACKET_TOKENS;
+use crate::tokens::{PACKET_TOKENS, VOCABULARY};
 
 /// A kind of network. Stored models name theirs, so what each computes must never change.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -103,7 +103,9 @@ impl Architecture {
         match self {
             Self::Df | Self::Cnn | Self::Cnn1d | Self::Cnn2d | Self::Hast1 => 400,
             Self::Hast2 => 3000,
-            Self::Pert(Pert { encoder, .. }) | Self::Albert(encoder) => encoder.numbers_per_token(),
+            Self::Pert(Pert { encoder, .. }) => encoder.numbers_per_token(),
+            // One token in seven is hidden, and has a probability for every token there is.
+            Self::Albert(encoder) => encoder.numbers_per_token() + VOCABULARY / 7,
             Self::Robust | Self::Mlp => 800,
             Self::VarCnn { width } => 30 * width,
             Self::Lstm { units } => 40 * units,

@@ -8,7 +8,8 @@ use wiretell_core::{Error, Host, Pretrained, Result, Seed, Status, load_state, s
 
 use self::corpus::Corpus;
 pub use self::corpus::Scan;
-use crate::tokens::{VOCABULARY, masked, tokens};
+use crate::models::TOKEN_BIASES;
+use crate::tokens::{VOCABULARY, masked, shifted, shifts, tokens};
 use crate::train::{check_memory, planned_rate};
 use crate::{Encoder, Input, Lesson, Weights, engine};
 
@@ -29,7 +30,7 @@ pub struct Pretraining {
 }
 
 impl Pretraining {
-    /// About a minute's work on two cores, at the small size.
+    /// Under two minutes' work on two cores, at the small size.
     pub const USUAL_STEPS: usize = 600;
     /// The usual batch.
     pub const USUAL_BATCH: usize = 32;
@@ -41,6 +42,20 @@ struct Checkpoint {
     loss: f64,
     weights: Weights,
     optimiser: [Weights; 2],
+}
+
+fn token_counts(packets: &[Vec<u8>], overlap: bool, shift: usize) -> Vec<f64> {
+    let mut counts = vec![0.0; VOCABULARY];
+    let all = packets.iter().flat_map(|packet| tokens(shifted(packet, shift), overlap).skip(1));
+    all.for_each(|token| counts[token as usize] += 1.0);
+    counts
+}
+
+/// Biases that already guess by frequency. An encoder that has to learn that itself does so by giving every token the
+/// same output, and is then worse than none.
+fn frequency_biases(counts: &[Vec<f64>]) -> Weights {
+    let bias = |token: usize| (counts.iter().map(|counts| counts[token]).sum::<f64>() + 0.5).ln() as f32;
+    Weights([(TOKEN_BIASES.to_owned(), ([1, VOCABULARY], (0..VOCABULARY).map(bias).collect()))].into())
 }
 
 /// The baseline gets whichever smoothing suits the held-out tokens best.
@@ -65,14 +80,8 @@ pub fn pretrain(
     check_memory(&blueprint, plan.batch)?;
     let mut corpus = Corpus::new(scan, overlap, SHARD_PACKETS)?;
     let steps = plan.steps.unwrap_or(Pretraining::USUAL_STEPS.min((10 * corpus.count).div_ceil(plan.batch)));
-    let (steps, rate) =
-        (if corpus.count == 0 { 0 } else { steps }, plan.rate.unwrap_or(2e-3 * encoder.albert.caution()));
-    let mut counts = vec![0.0; VOCABULARY];
-    corpus
-        .sample()
-        .iter()
-        .flat_map(|packet| tokens(packet, overlap).skip(1))
-        .for_each(|token| counts[token as usize] += 1.0);
+    let (steps, rate) = (if corpus.count == 0 { 0 } else { steps }, plan.rate.unwrap_or(encoder.albert.usual_rate()));
+    let counts: Vec<Vec<f64>> = shifts(overlap).map(|shift| token_counts(corpus.sample(), overlap, shift)).collect();
 
     let settings =
         format!("{} {:?}", env!("CARGO_PKG_VERSION"), (blueprint, overlap, plan, seed, device, corpus.checksum));
@@ -81,7 +90,7 @@ pub fn pretrain(
     let Checkpoint { step: first, mut loss, weights, optimiser } = found.unwrap_or_else(|| Checkpoint {
         step: 0,
         loss: 0.0,
-        weights: blueprint.first_weights(seed).taking(&encoder.weights),
+        weights: blueprint.first_weights(seed).taking(&frequency_biases(&counts)).taking(&encoder.weights),
         optimiser: Default::default(),
     });
     let mut engine = engine(blueprint, weights, device)?;
@@ -97,7 +106,8 @@ pub fn pretrain(
         }
         let places = (within * plan.batch..).take(plan.batch.min(order.len()));
         let input = |place: usize| {
-            masked(&shard[order[place % order.len()]], overlap, seed.derive("mask").nth(number).nth(place))
+            let seed = seed.derive("mask").nth(number).nth(place);
+            masked(shifted(&shard[order[place % order.len()]], seed.0 as usize % shifts(overlap).len()), overlap, seed)
         };
         let (inputs, step) = (places.map(input).collect::<Vec<_>>(), number + 1);
         let now = (rate * planned_rate((number as f64 + 0.5) / steps as f64)) as f32;
@@ -123,7 +133,7 @@ pub fn pretrain(
         steps,
         held_out: held_out.len(),
         masked_loss: (!held_out.is_empty()).then(|| sum / hidden(&held_out)),
-        frequency_loss: frequency_loss(&counts, &held_out),
+        frequency_loss: frequency_loss(&counts[0], &held_out),
     })
 }
 

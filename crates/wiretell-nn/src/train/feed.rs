@@ -2,6 +2,7 @@
 
 use rand::seq::SliceRandom;
 use wiretell_core::{Observed, Packet, Result, Seed, Train};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::{Encode, Input};
 
@@ -51,6 +52,7 @@ impl Feed<'_> {
         let one = |sample: &Observed| {
             let mut inputs = (self.encode)(sample);
             let identity = Packet::fingerprint(&sample.packets[..sample.packets.len().min(16)]);
+            let identity = sample.shown.strings().take(1).fold(identity, |seed, bytes| xxh3_64_with_seed(&bytes, seed));
             let choice = self.seed.derive("choice").nth(epoch).nth(identity as usize).0 % inputs.len() as u64;
             inputs.swap_remove(choice as usize)
         };

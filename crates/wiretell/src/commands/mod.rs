@@ -60,7 +60,7 @@ struct Written<'a> {
 
 impl<'a> Written<'a> {
     fn new(output: &Path, (count, of): (usize, &'a str), intake: Intake) -> Self {
-        let packets_used = intake.packets_read - intake.packets_skipped.values().sum::<u64>();
+        let packets_used = intake.packets_used();
         Self {
             format: wiretell_audit::results::FORMAT,
             output: output.display().to_string(),

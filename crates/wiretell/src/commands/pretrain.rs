@@ -26,7 +26,7 @@ fn learn(
 ) -> Result<(Pretrained, Intake)> {
     let sources = discover(&args.paths, &[])?;
     args.output.iter().try_for_each(|output| check_not_input(output, sources.iter().map(|source| &source.path)))?;
-    let (seen, account) = (Mutex::new(BTreeSet::from_iter(encoder.seen.iter().flatten().copied())), OnceLock::new());
+    let (seen, account) = (Mutex::new(BTreeSet::from_iter(encoder.seen.iter().copied())), OnceLock::new());
     let scan = |visit: &(dyn Fn(&[u8]) + Sync)| {
         let intake = stream_flows(&sources, args.flows.rule(), |trace| {
             locked(&seen).extend(trace.identities().next());
@@ -46,10 +46,12 @@ fn learn(
     let pretrained = pretrain(encoder, &scan, plan, seed, workbench)?;
     let intake = account.into_inner().unwrap_or_default();
     if pretrained.packets == 0 {
-        let used = intake.packets_read - intake.packets_skipped.values().sum::<u64>();
-        return Err(Error::Input(format!("no TCP or UDP payload to learn from. {}", packets_line(&intake, used))));
+        return Err(Error::Input(format!(
+            "no TCP or UDP payload to learn from. {}",
+            packets_line(&intake, intake.packets_used())
+        )));
     }
-    encoder.seen = Some(locked(&seen).iter().copied().collect());
+    encoder.seen = locked(&seen).iter().copied().collect();
     Ok((pretrained, intake))
 }
 
@@ -71,8 +73,7 @@ pub fn run(args: &PretrainArgs, seed: Seed, workbench: &Workbench) -> Result<()>
     let mut lines =
         vec![format!("Wrote an encoder of {} x {layers} to {}.", with_commas(hidden), outputs.join(" and "))];
     if let Some((pretrained, intake)) = &learnt {
-        let used = intake.packets_read - intake.packets_skipped.values().sum::<u64>();
-        lines.extend([packets_line(intake, used), pretraining_line(pretrained)]);
+        lines.extend([packets_line(intake, intake.packets_used()), pretraining_line(pretrained)]);
     }
     let (pretrained, data) = learnt.unzip();
     let format = wiretell_audit::results::FORMAT;

@@ -1,14 +1,16 @@
 //! The commands and their options.
 
+mod values;
+
 use std::path::{Path, PathBuf};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::tz::TimeZone;
-use wiretell_core::units::{parse_duration, parse_share};
 use wiretell_core::{Device, KEPT_PACKETS, Seconds, Task, View};
 use wiretell_io::capture::Address;
 use wiretell_nn::{Albert, Pretraining};
+
+use self::values::{device, one_of, pair, rate, share, view, window, zone};
 
 /// Measure what encrypted traffic tells an observer, and what it costs to stop it.
 #[derive(Debug, Parser)]
@@ -419,52 +421,4 @@ pub struct PretrainArgs {
     pub packets: u8,
     #[command(flatten)]
     pub flows: FlowArgs,
-}
-
-fn rate(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|rate| (1e-7..=1.0).contains(rate)).ok_or("it must be a number from 1e-7 to 1".into())
-}
-
-fn window(text: &str) -> Result<Seconds, String> {
-    Some(parse_duration(text)?)
-        .filter(|time| (0.001..=1e8).contains(time))
-        .ok_or("it must be from 1 ms to three years".into())
-}
-
-fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
-    choices: [(&'static str, T); N],
-) -> impl TypedValueParser<Value = T> {
-    let chosen =
-        move |name: String| choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name)).unwrap_or(&choices[0]).1;
-    PossibleValuesParser::new(choices.map(|choice| choice.0)).map(chosen)
-}
-
-fn view() -> impl TypedValueParser<Value = View> {
-    one_of(View::EVERY.map(|view| (view.name(), view)))
-}
-
-fn device(text: &str) -> Result<Device, String> {
-    let text = text.to_lowercase();
-    let number = text.strip_prefix("cuda:").and_then(|number| number.parse().ok());
-    match &*text {
-        "cpu" => Ok(Device::Cpu),
-        "cuda" => Ok(Device::Cuda(0)),
-        _ => number.map(Device::Cuda).ok_or("write cpu, cuda or cuda:N".into()),
-    }
-}
-
-fn share(text: &str) -> Result<f64, String> {
-    Some(parse_share(text)?).filter(|share| *share <= 1.0).ok_or("it must be at most 100%".into())
-}
-
-fn zone(text: &str) -> Result<TimeZone, String> {
-    let parsed = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text);
-    parsed
-        .map_err(|_| "not a known time zone; write a name such as America/New_York, or an offset such as +01:00".into())
-}
-
-fn pair(text: &str) -> Result<(String, String), String> {
-    text.split_once('=')
-        .map(|(logged, captured)| (logged.into(), captured.into()))
-        .ok_or("write it as LOGGED=CAPTURED".into())
 }
