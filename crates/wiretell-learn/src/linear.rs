@@ -26,16 +26,13 @@ pub struct Linear {
 }
 
 impl Linear {
-    /// For each row, where the weights of its known tokens start, and how much each counts.
+    /// For each row, the places of its known tokens, and how much each counts.
     fn places(&self, rows: &[Vec<u16>]) -> Vec<(Vec<u32>, f32)> {
-        let mut starts = vec![None; 1 << 16];
-        (0..)
-            .step_by(self.classes)
-            .zip(&self.tokens)
-            .for_each(|(start, &token)| starts[usize::from(token)] = Some(start));
+        let mut known = vec![None; 1 << 16];
+        (0..).zip(&self.tokens).for_each(|(place, &token)| known[usize::from(token)] = Some(place));
         let places = |row: &Vec<u16>| {
             (
-                row.iter().filter_map(|&token| starts[usize::from(token)]).collect(),
+                row.iter().filter_map(|&token| known[usize::from(token)]).collect(),
                 (row.len().max(1) as f32).sqrt().recip(),
             )
         };
@@ -46,7 +43,9 @@ impl Linear {
     fn scores(&self, (places, value): &(Vec<u32>, f32)) -> Vec<f32> {
         let mut sums = vec![0.0; self.classes];
         for &place in places {
-            sums.iter_mut().zip(&self.weights[place as usize..]).for_each(|(sum, weight)| *sum += weight);
+            sums.iter_mut()
+                .zip(&self.weights[place as usize * self.classes..])
+                .for_each(|(sum, weight)| *sum += weight);
         }
         let biases = &self.weights[self.weights.len() - self.classes..];
         sums.iter_mut().zip(biases).for_each(|(sum, bias)| *sum = *sum * value + bias);
@@ -59,9 +58,9 @@ impl Linear {
         rows.iter().flatten().for_each(|&token| counts[usize::from(token)] += 1);
         let tokens: Vec<u16> = (0..=u16::MAX).filter(|&token| counts[usize::from(token)] > 1).collect();
         let mut model = Self { weights: vec![0.0; (tokens.len() + 1) * classes], tokens, classes };
-        let (rows, bias) = (model.places(rows), (model.tokens.len() * classes) as u32);
+        let (rows, bias) = (model.places(rows), model.tokens.len());
         // Starting above zero keeps a token's first steps in proportion to its share of the row.
-        let (mut squares, mut mean) = (vec![0.1f32; model.weights.len()], vec![0.0; model.weights.len()]);
+        let (mut squares, mut mean) = (vec![0.1f32; bias + 1], vec![0.0; model.weights.len()]);
         let mut order: Vec<usize> = (0..rows.len()).collect();
         for epoch in 0..params.epochs {
             order.shuffle(&mut seed.nth(epoch).rng());
@@ -76,12 +75,11 @@ impl Linear {
                         if size < 1e-6 {
                             continue;
                         }
-                        for (place, value) in
-                            places.iter().map(|&place| (place as usize, *value)).chain([(bias as usize, 0.2)])
+                        for (place, value) in places.iter().map(|&place| (place as usize, *value)).chain([(bias, 0.2)])
                         {
                             squares[place] += size * value * value;
                             let step = params.rate * value / squares[place].sqrt();
-                            model.weights[place..]
+                            model.weights[place * classes..]
                                 .iter_mut()
                                 .zip(&errors)
                                 .for_each(|(weight, error)| *weight -= step * error);

@@ -10,7 +10,7 @@ use wiretell_core::{
 };
 use wiretell_learn::{Linear, LinearParams};
 
-/// It holds three numbers for each class and pair, which is 1.6 GB at this many.
+/// It holds two numbers for each class and pair, which is 1 GB at this many.
 const MAX_CLASSES: usize = 2000;
 
 pub(crate) const ENTRY: Entry<Arc<dyn Attack>> = Entry {

@@ -33,7 +33,7 @@ pub(crate) const ENTRY: Entry<Arc<dyn Attack>> = Entry {
         Param::new("overlap", "auto", "whether pairs of bytes overlap, yes or no; `auto` is the encoder's, or no"),
         Param::new("join", "concat", "`concat` sets the packets side by side, and `lstm` reads them in turn"),
         Param::new("frozen", "no", "`yes` trains the head alone"),
-        Param::new("drop", "0.5", "share of tokens that each step of fine-tuning leaves out"),
+        Param::new("drop", "0.25", "share of tokens that each step of fine-tuning leaves out"),
     ]),
     build: |args| Ok(Arc::new(PertAttack::new(args)?)),
 };

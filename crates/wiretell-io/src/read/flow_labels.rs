@@ -247,7 +247,8 @@ impl FlowLabels {
         move |found| {
             let (ends, start) = (found.trace.flow.as_ref()?.ends, found.trace.start?.0);
             let of_key = |key: Key| {
-                let (stretches, time) = (self.rows.get(&key)?, if key.is_relative { start - opened.0 } else { start });
+                let (stretches, time) =
+                    (self.rows.get(&key)?, if key.is_relative { start.saturating_sub(opened.0) } else { start });
                 let begun = &stretches[..stretches.partition_point(|stretch| stretch.start <= time)];
                 begun.iter().rev().take_while(|stretch| stretch.reach >= time).find(|stretch| stretch.end >= time)
             };
