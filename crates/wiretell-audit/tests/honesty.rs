@@ -38,6 +38,8 @@ fn every_attack(epochs: usize) -> impl Iterator<Item = String> {
     ATTACKS.iter().map(move |entry| match entry.name {
         "varcnn" => format!("varcnn:epochs={epochs},batch=16,width=8"),
         "pert" => format!("pert:epochs={epochs},batch=16,pretrain=2,packets=1"),
+        // They have to find a few letters among random bytes, by their value alone.
+        name @ ("cnn1d" | "cnn2d") => format!("{name}:epochs={},batch=16", epochs * epochs / 2 + 1),
         "bigram" => "bigram".into(),
         name if entry.params.iter().any(|param| param.name == "epochs") => format!("{name}:epochs={epochs},batch=16"),
         name => name.to_owned(),
@@ -62,7 +64,7 @@ fn every_attack_learns_its_task_and_nothing_from_shuffled_labels() {
         };
         let results = audit(dataset, Intake::default(), &plan, &Silent).unwrap();
         // Chance is 0.2 at most. A deep network gets only a few dozen steps here.
-        let least = if spec.contains("epochs") && dataset.task != Task::Devices { 0.45 } else { 0.7 };
+        let least = if spec.contains("epochs") && dataset.task != Task::Devices { 0.5 } else { 0.7 };
         assert!(results.results[0].score.accuracy.value > least, "{spec}: {:?}", results.verdict);
         // A network gives all of a device's windows one answer, so by luck it may name up to half of the six.
         let most = if dataset.task == Task::Devices { 0.55 } else { 0.42 };

@@ -27,7 +27,7 @@ fn trained(steps: usize, host: &dyn Host) -> (Encoder, wiretell_core::Pretrained
 
 #[test]
 fn the_masked_loss_falls_from_the_frequencies_to_what_context_allows() {
-    let found = trained(150, &Silent).1;
+    let found = trained(500, &Silent).1;
     assert!(found.frequency_loss.unwrap() > 2.2 && (0.5..1.2).contains(&found.masked_loss.unwrap()), "{found:?}");
 }
 
