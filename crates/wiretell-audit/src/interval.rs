@@ -4,7 +4,7 @@
 //! number of samples of an exact binomial interval, which shrinks further with few groups (Korn and Graubard, 1998).
 
 use statrs::distribution::{Beta, ContinuousCDF, StudentsT};
-use wiretell_core::stats::deviation;
+use wiretell_core::stats::{deviation, mean};
 
 use crate::results::Estimate;
 
@@ -48,6 +48,29 @@ pub(crate) fn share(trials: impl Iterator<Item = (usize, bool)>) -> Option<Estim
     (count > 0).then(|| estimate(hits as f64 / count as f64, count, &left_out))
 }
 
+/// The mean of independent figures from 0 to 1, each a group of its own.
+pub(crate) fn mean_share(values: &[f64]) -> Estimate {
+    // A figure sums up many trials, so its variance and not this count should set the interval.
+    const TRIALS: usize = 10_000;
+    let (sum, count) = (values.iter().sum::<f64>(), values.len());
+    let left_out: Vec<f64> = values.iter().map(|value| (sum - value) / (count - 1) as f64).collect();
+    estimate(mean(values).clamp(0.0, 1.0), count * TRIALS, &left_out)
+}
+
+/// The mean of independent figures of 0 or more, with Student's interval.
+pub(crate) fn mean_amount(values: &[f64]) -> Estimate {
+    let (value, groups) = (mean(values), values.len());
+    let student = StudentsT::new(0.0, 1.0, groups as f64 - 1.0).ok();
+    let margin =
+        student.map(|student| student.inverse_cdf(1.0 - TAIL) * deviation(values) / (groups as f64 - 1.0).sqrt());
+    Estimate {
+        value,
+        low: margin.map(|margin| (value - margin).max(0.0)),
+        high: margin.map(|margin| value + margin),
+        groups,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use rand::RngExt;
@@ -71,6 +94,22 @@ mod tests {
             (found.low.unwrap() - 0.87971).abs() < 1e-4 && (found.high.unwrap() - 0.91789).abs() < 1e-4,
             "{found:?}"
         );
+    }
+
+    #[test]
+    fn means_of_draws_get_intervals_that_cover_the_truth() {
+        // The deviation is 1 and Student's quantile 4.3027.
+        assert!((mean_amount(&[9.0, 10.0, 11.0]).high.unwrap() - 10.0 - 4.3027 / 3f64.sqrt()).abs() < 1e-4);
+        let mut rng = Seed(3).rng();
+        for (a, b) in [(0.3, 9.0), (6.0, 4.0)] {
+            let figures = rand_distr::Beta::new(a, b).unwrap();
+            let mut covers = |_: &usize| {
+                let found = mean_share(&[(); 30].map(|()| rng.sample(figures)));
+                (found.low.unwrap()..=found.high.unwrap()).contains(&(a / (a + b)))
+            };
+            let covered = (0..400).filter(&mut covers).count();
+            assert!((365..400).contains(&covered), "{covered} of 400 for Beta({a}, {b})");
+        }
     }
 
     #[test]

@@ -19,6 +19,7 @@ mod score;
 pub mod stored;
 mod sweep;
 pub mod task;
+pub mod topology;
 mod verdict;
 
 pub use self::audit::audit;

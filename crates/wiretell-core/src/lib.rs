@@ -6,6 +6,7 @@ mod dataset;
 mod defense;
 mod error;
 mod flow;
+mod graph;
 mod host;
 mod intake;
 mod observe;
@@ -28,6 +29,7 @@ pub use dataset::{Dataset, Event, Label, Recording, Sample, Side, Task, UNMONITO
 pub use defense::{Defense, MAX_SENT_PACKETS, Output, Overflow, Setting, Shaper, Sink, shape};
 pub use error::{Error, Result};
 pub use flow::{Content, Conversation, FlowRule, KEPT_BYTES, KEPT_PACKETS, Payload};
+pub use graph::{Graph, Link, MAX_LINKS, MAX_NODES, MAX_RECEIVERS, Measured, Node, Pairs};
 pub use host::{Device, Epoch, Host, Pretrained, Silent, Status};
 pub use intake::{Intake, Problem};
 pub use observe::{Observation, Observed};

@@ -1,6 +1,7 @@
 //! Delimited tables as people save them: any common separator, any letter case, titles above the header, empty rows.
 
 use csv::StringRecord;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Fault;
 
@@ -32,6 +33,11 @@ fn plain(name: &str) -> String {
         .collect()
 }
 
+/// A typed name without its letter case and Unicode form.
+pub(crate) fn folded(name: &str) -> String {
+    name.to_lowercase().nfkc().collect()
+}
+
 /// The names in a header row.
 pub(crate) struct Header(Vec<String>);
 
@@ -44,6 +50,10 @@ impl Header {
     /// The remark in brackets after a column's name, such as its unit.
     pub fn remark(&self, column: usize) -> Option<String> {
         self.0[column].split_once(['(', '[']).map(|(_, remark)| plain(remark))
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.0
     }
 
     pub fn len(&self) -> usize {

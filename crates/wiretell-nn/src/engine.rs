@@ -139,11 +139,10 @@ impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> Engine for OnBackend<B, O> {
     fn learn(&mut self, lesson: Lesson) -> f32 {
         let (rate, count) = (lesson.rate, lesson.number as f32 + 1.0);
         let (loss, gradients, measured) = self.gradients(lesson);
-        let [first, second] = Adam::MEMORY.map(|memory| 1.0 - memory.powf(count));
         for (name, gradient) in gradients {
             let rate = if name.ends_with(TABLE) { rate * TABLE_HASTE } else { rate };
             let decay = if name.ends_with(WEIGHT) { WEIGHT_DECAY } else { 0.0 };
-            let adam = Adam { rate: rate * second.sqrt() / first, shrink: 1.0 - rate * decay };
+            let adam = Adam::at_step(count, rate, decay);
             let [means, squares] = &mut self.optimiser;
             let mut homes: [&mut BTreeMap<_, _>; 3] = [&mut self.tensors, means, squares];
             let state = homes.each_mut().map(|home| home.remove(&name).unwrap_or_else(|| gradient.zeros_like()));

@@ -13,6 +13,7 @@ mod network;
 mod ops;
 mod pretrain;
 mod shape;
+pub mod small;
 #[cfg(any(test, feature = "cuda"))]
 mod stock;
 pub mod tokens;

@@ -118,6 +118,12 @@ pub(crate) struct Adam {
 impl Adam {
     pub const MEMORY: [f32; 2] = [0.9, 0.999];
     pub const EPSILON: f32 = 1e-8;
+
+    /// Those of the step numbered `count`, from 1.
+    pub fn at_step(count: f32, rate: f32, decay: f32) -> Self {
+        let [first, second] = Self::MEMORY.map(|memory| 1.0 - memory.powf(count));
+        Self { rate: rate * second.sqrt() / first, shrink: 1.0 - rate * decay }
+    }
 }
 
 pub(crate) trait Ops<B: Backend> {

@@ -14,7 +14,7 @@ const PROBLEMS_SHOWN: usize = 50;
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Block {
+pub(crate) enum Block {
     Lead(String),
     Text(String),
     Aside(String),
@@ -30,10 +30,24 @@ enum Block {
 pub struct Page {
     title: String,
     subtitle: String,
-    sections: Vec<(&'static str, Vec<Block>)>,
+    sections: Vec<(String, Vec<Block>)>,
+}
+
+impl Block {
+    /// A verdict, with its summary first.
+    pub(crate) fn verdict(verdict: &[String]) -> Vec<Self> {
+        let details = verdict.iter().take(verdict.len().saturating_sub(1));
+        verdict.last().cloned().map(Self::Lead).into_iter().chain(details.cloned().map(Self::Text)).collect()
+    }
 }
 
 impl Page {
+    /// Leaves out the sections that are empty.
+    pub(crate) fn new(title: String, subtitle: String, sections: Vec<(&str, Vec<Block>)>) -> Self {
+        let filled = sections.into_iter().filter(|section| !section.1.is_empty());
+        Self { title, subtitle, sections: filled.map(|(heading, blocks)| (heading.into(), blocks)).collect() }
+    }
+
     /// The page as HTML.
     pub fn html(&self) -> Result<String, minijinja::Error> {
         let mut environment = Environment::new();
@@ -74,7 +88,6 @@ fn intake(intake: &Intake) -> Vec<Block> {
 
 /// The report of an audit.
 pub fn audit_page(results: &Results) -> Page {
-    let (summary, details) = results.verdict.split_last().map_or((None, &[][..]), |(last, rest)| (Some(last), rest));
     // The undefended case is open, and each defense a click away.
     let for_each_defense = |blocks: &dyn Fn(&Outcome) -> Vec<Block>| {
         let mut all = results.defenses.iter().map(|defense| (&defense.defense, blocks(results.strongest(defense))));
@@ -108,11 +121,8 @@ pub fn audit_page(results: &Results) -> Page {
     let limits = format!(
         "{seen} Defenses are replayed open loop: real endpoints would react to delay, and a full link would delay real packets behind dummies."
     );
-    let mut sections = vec![
-        (
-            "Verdict",
-            summary.cloned().map(Block::Lead).into_iter().chain(details.iter().cloned().map(Block::Text)).collect(),
-        ),
+    let sections = vec![
+        ("Verdict", Block::verdict(&results.verdict)),
         ("What each view gives", plot::views(results).map(Block::Plot).chain(table(tables::splits(results))).collect()),
         ("Cost against leakage", plot_and_table(Some(plot::cost_against_leakage(results)), tables::costs(results))),
         ("Scores", scores.into_iter().chain(tables::control_lines(results).map(Block::Aside)).collect()),
@@ -135,8 +145,7 @@ pub fn audit_page(results: &Results) -> Page {
             how.into_iter().chain(intake(&results.data.intake)).chain([Block::Aside(limits)]).collect::<Vec<_>>(),
         ),
     ];
-    sections.retain(|section| !section.1.is_empty());
-    Page { title: format!("wiretell audit: {}", results.task.name()), subtitle: tables::data_line(results), sections }
+    Page::new(format!("wiretell audit: {}", results.task.name()), tables::data_line(results), sections)
 }
 
 /// The report of a reproduction.
@@ -145,10 +154,11 @@ pub fn reproduction_page(reproduction: &Reproduction) -> Page {
         .into_iter()
         .map(|(title, table)| (title, vec![Block::Table(table)]))
         .collect();
+    sections.push(("Figures", reproduction.curves.iter().map(|curves| Block::Plot(plot::curves(curves))).collect()));
     sections.push((
         "How it was run",
         reproduction.notes.iter().cloned().map(Block::Text).chain(intake(&reproduction.data)).collect(),
     ));
     let subtitle = format!("The source's own protocol, flaws included, run by wiretell {}.", reproduction.version);
-    Page { title: format!("wiretell reproduce: {}", reproduction.paper), subtitle, sections }
+    Page::new(format!("wiretell reproduce: {}", reproduction.paper), subtitle, sections)
 }

@@ -6,6 +6,7 @@ mod redact;
 mod table;
 pub mod tables;
 pub mod terminal;
+pub mod topology;
 
 pub use self::html::{Page, audit_page, reproduction_page};
 pub use self::plot::Plot;

@@ -36,6 +36,30 @@ impl Redactor {
         *text = pattern.replace_all(text, pseudonym).into_owned();
     }
 
+    /// Redacts the names of a network's nodes, which may be host names too, and the command that may repeat them.
+    pub fn nodes(&mut self, names: &mut [String], command: &mut String) {
+        let is_host = |word: &str| {
+            let (rest, last) = word.trim_end_matches('.').rsplit_once('.').unwrap_or_default();
+            !rest.is_empty() && last.len() > 1 && last.chars().all(|c| c.is_ascii_alphabetic())
+        };
+        let is_in_word = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let mut hosts = std::collections::HashMap::new();
+        for (text, is_name) in names.iter_mut().map(|name| (name, true)).chain([(command, false)]) {
+            let mut redacted = String::new();
+            for part in text.split_inclusive(|c| !is_in_word(c)) {
+                let (word, next) = (part.trim_end_matches(|c| !is_in_word(c)), hosts.len() + 1);
+                if is_name && is_host(word) {
+                    hosts.entry(word.to_lowercase()).or_insert(next);
+                }
+                let pseudonym =
+                    hosts.get(&word.to_lowercase()).map(|number| format!("host-{number}{}", &part[word.len()..]));
+                redacted += pseudonym.as_deref().unwrap_or(part);
+            }
+            *text = redacted;
+            self.text(text);
+        }
+    }
+
     /// Redacts the account of what was read.
     pub fn intake(&mut self, intake: &mut Intake) {
         let problems = intake.problems.iter_mut().flat_map(|problem| [&mut problem.file, &mut problem.problem]);
@@ -53,6 +77,15 @@ impl Redactor {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn nodes_lose_their_host_names_and_addresses() {
+        let mut names = ["core1.fra.example.net #4", "St. Louis", "10.0.0.1"].map(String::from);
+        let mut command = "wiretell audit topology net.gml --source CORE1.fra.example.net".to_owned();
+        Redactor::default().nodes(&mut names, &mut command);
+        assert_eq!(names, ["host-1 #4", "St. Louis", "address-1"]);
+        assert_eq!(command, "wiretell audit topology net.gml --source host-1");
+    }
 
     #[test]
     fn addresses_go_and_other_figures_stay() {

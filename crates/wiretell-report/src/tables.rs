@@ -11,7 +11,7 @@ use wiretell_core::{Intake, Pretrained, Task};
 use crate::Table;
 
 /// A score and its interval.
-fn estimate(estimate: impl Into<Option<Estimate>>) -> String {
+pub(crate) fn estimate(estimate: impl Into<Option<Estimate>>) -> String {
     let bare = |share| percent(share).trim_end_matches('%').to_owned();
     match estimate.into() {
         Some(Estimate { value, low: Some(low), high: Some(high), .. }) => {
@@ -255,7 +255,7 @@ pub fn control_lines(results: &Results) -> impl Iterator<Item = String> {
 }
 
 /// A reproduction's tables, with their titles.
-pub fn reproduction(reproduction: &Reproduction) -> Vec<(&'static str, Table)> {
+pub fn reproduction(reproduction: &Reproduction) -> Vec<(&str, Table)> {
     let table = |rows: &[Row]| {
         let used = |column: &&str| {
             rows.iter().any(|row| row.published.contains_key(column) || row.measured.contains_key(column))
@@ -264,6 +264,7 @@ pub fn reproduction(reproduction: &Reproduction) -> Vec<(&'static str, Table)> {
         let digits = if reproduction.paper == "wang14" { 6 } else { 4 };
         let cell = |figure: Option<&Figure>| match figure {
             Some(Figure::Count(count)) => count.to_string(),
+            Some(Figure::Share(amount)) if *amount > 1.0 => format!("{amount:.1}"),
             Some(Figure::Share(share)) => format!("{share:.digits$}"),
             None => "–".into(),
         };
@@ -275,7 +276,7 @@ pub fn reproduction(reproduction: &Reproduction) -> Vec<(&'static str, Table)> {
                 .chain(columns.iter().map(|column| cell(figures.get(column))))
                 .collect()
         });
-        (rows[0].table, Table::new(&[&["name", "figures"], &columns[..]].concat(), 2).with(lines))
+        Table::new(&[&["name", "figures"], &columns[..]].concat(), 2).with(lines)
     };
-    reproduction.rows.chunk_by(|a, b| a.table == b.table).map(table).collect()
+    reproduction.rows.chunk_by(|a, b| a.table == b.table).map(|rows| (&*rows[0].table, table(rows))).collect()
 }

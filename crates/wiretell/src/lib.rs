@@ -34,7 +34,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = pool.map_err(|error| Error::Usage(format!("--threads: {error}"))).and_then(|pool| {
         let checkpoints = cli.checkpoints.or_else(|| Checkpoints::default_folder(cli.command.output_folder()));
         let workbench = Workbench::new(&console, cli.device, checkpoints)?;
-        pool.install(|| commands::run(cli.command, wiretell_core::Seed(cli.seed), &workbench))?;
+        pool.install(|| commands::run(cli.command, cli.seed.map(wiretell_core::Seed), &workbench))?;
         workbench.clear_checkpoints();
         Ok(())
     });

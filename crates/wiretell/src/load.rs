@@ -88,6 +88,9 @@ impl InputArgs {
             }
             None => any_recordings(sources, labels()?.as_ref(), &|| console.tick()),
         };
+        for (place, _) in loaded.networks.extract_if(.., |_| task.is_some()) {
+            loaded.intake.problem(&sources[place].name, "a network, which only the task topology reads");
+        }
         if let Some(label) = &self.unmonitored {
             let mut meant =
                 loaded.recordings.iter_mut().filter(|recording| recording.label.as_ref() == Some(label)).peekable();

@@ -2,6 +2,7 @@
 
 mod iot_shaping;
 mod pert;
+mod roto;
 mod wang14;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use wiretell_core::Intake;
 
 pub use self::iot_shaping::{iot_shaping, iot_shaping_options};
 pub use self::pert::pert;
+pub use self::roto::{PaperNetwork, roto};
 pub use self::wang14::{WangCounts, WangRun, wang14};
 
 /// A count or a share.
@@ -19,7 +21,7 @@ pub use self::wang14::{WangCounts, WangRun, wang14};
 pub enum Figure {
     /// A count.
     Count(usize),
-    /// A share, from 0 to 1.
+    /// A share from 0 to 1, or an amount whose column names its unit.
     Share(f64),
 }
 
@@ -34,7 +36,7 @@ fn shares(columns: &[&'static str], values: &[f64]) -> Figures {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Row {
     /// Its table's title.
-    pub table: &'static str,
+    pub table: String,
     /// Its name.
     pub name: String,
     /// What the paper gives.
@@ -47,13 +49,26 @@ pub struct Row {
 }
 
 impl Row {
-    fn new(table: &'static str, name: impl Into<String>, published: Figures, measured: Figures) -> Self {
+    fn new(table: impl Into<String>, name: impl Into<String>, published: Figures, measured: Figures) -> Self {
         let counts = measured
             .iter()
             .filter(|(_, figure)| matches!(figure, Figure::Count(_)))
             .map(|(name, figure)| (*name, *figure));
-        Self { table, name: name.into(), published, counts: counts.collect(), measured }
+        Self { table: table.into(), name: name.into(), published, counts: counts.collect(), measured }
     }
+}
+
+/// One of a paper's plots.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Curves {
+    /// A name for its file.
+    pub name: String,
+    /// What it shows.
+    pub caption: String,
+    /// What runs across, and what share runs up.
+    pub axes: [String; 2],
+    /// Each curve's name and points.
+    pub series: Vec<(String, Vec<[f64; 2]>)>,
 }
 
 /// A paper's protocol, run.
@@ -69,6 +84,9 @@ pub struct Reproduction {
     pub columns: Vec<&'static str>,
     /// The tables' lines.
     pub rows: Vec<Row>,
+    /// Its plots.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub curves: Vec<Curves>,
     /// What to bear in mind.
     pub notes: Vec<String>,
     /// What was read.
@@ -83,6 +101,7 @@ impl Reproduction {
             paper,
             columns: columns.to_vec(),
             rows,
+            curves: Vec::new(),
             notes,
             data,
         }

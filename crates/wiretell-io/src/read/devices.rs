@@ -53,7 +53,7 @@ pub(super) fn as_devices((files, mut loaded): AllParsed, sources: &[Source], lab
                 recording.trace.span = Some(recording.trace.duration());
                 Recording { name: full_name(&source.name, &recording.name), ..recording }
             })),
-            Parsed::Aside => {}
+            Parsed::Aside | Parsed::Network(_) => {}
         }
     }
     let naming = naming(&captures, labels, &mut loaded.intake.notes);

@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use foldhash::HashMap;
-use unicode_normalization::UnicodeNormalization;
 use wiretell_core::{Recording, Side};
 
 use super::paths::{PATH_COLUMNS, PathTable, normal_path};
 use crate::capture::Address;
-use crate::text::{Cells, Header, Table, lines};
+use crate::text::{Cells, Header, Table, folded, lines};
 use crate::{Fault, FileError, content};
 
 /// What one row says.
@@ -46,8 +45,7 @@ pub(super) struct Spellings(HashMap<String, String>);
 
 impl Spellings {
     fn spelt(&mut self, label: &str) -> Option<String> {
-        (!label.is_empty())
-            .then(|| self.0.entry(label.to_lowercase().nfkc().collect()).or_insert_with(|| label.to_owned()).clone())
+        (!label.is_empty()).then(|| self.0.entry(folded(label)).or_insert_with(|| label.to_owned()).clone())
     }
 
     /// What a row says in its columns of label, group and side.

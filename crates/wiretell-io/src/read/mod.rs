@@ -4,6 +4,7 @@ mod apps;
 mod devices;
 mod events;
 mod flow_labels;
+mod graph;
 mod labels;
 mod naming;
 mod npz;
@@ -19,6 +20,7 @@ pub use self::apps::{app_recordings, stream_flows};
 pub use self::devices::{Host, device_recordings};
 pub use self::events::read_events;
 pub use self::flow_labels::FlowLabels;
+pub use self::graph::{Topology, TopologyFile, read_topology};
 pub use self::labels::Labels;
 pub use self::sites::site_recordings;
 use crate::capture::{Capture, Observer, Recorded, Summary, record};
@@ -36,6 +38,8 @@ pub struct Loaded {
     pub files: Vec<FileFacts>,
     /// The local hosts with Internet traffic, when reading for devices.
     pub hosts: Vec<Host>,
+    /// The networks among the files, each with its place among the sources.
+    pub networks: Vec<(usize, TopologyFile)>,
 }
 
 /// What one file holds.
@@ -61,6 +65,7 @@ struct TraceFile {
 enum Parsed {
     Capture(Box<Recorded>),
     Traces(TraceFile),
+    Network(TopologyFile),
     /// A label table that lies among the data.
     Aside,
 }
@@ -73,9 +78,10 @@ fn parse(source: &Source, observer: Observer) -> Result<Parsed, Fault> {
         Content::Text(text) if trace_text::starts_with_data(&text) => trace_text::read(&text).map(Parsed::Traces),
         Content::Text(text) => match Capture::from_text(&text) {
             Some(capture) => recorded(capture),
-            None => match trace_text::read(&text) {
-                Err(_) if labels::is_label_table(&text) => Ok(Parsed::Aside),
-                read => read.map(Parsed::Traces),
+            None => match (graph::declared(&text), trace_text::read(&text)) {
+                (_, Err(_)) if labels::is_label_table(&text) => Ok(Parsed::Aside),
+                (Some(network), _) => network.map(Parsed::Network),
+                (None, read) => read.map(Parsed::Traces),
             },
         },
     }
@@ -101,6 +107,10 @@ fn parse_all(sources: &[Source], observer: Observer, file_done: &(dyn Fn() + Syn
     let (mut files, mut loaded) = (Vec::new(), Loaded::default());
     for (source, result) in results.into_iter().enumerate() {
         let mut parsed = match result {
+            Ok(Parsed::Network(network)) => {
+                loaded.networks.push((source, network));
+                continue;
+            }
             Ok(parsed) => parsed,
             Err(fault) => {
                 loaded.intake.problem(&sources[source].name, fault);
@@ -112,7 +122,7 @@ fn parse_all(sources: &[Source], observer: Observer, file_done: &(dyn Fn() + Syn
                 (recorded.summary.format, std::mem::take(&mut recorded.intake), Some(recorded.summary.clone()))
             }
             Parsed::Traces(file) => (file.format, std::mem::take(&mut file.intake), None),
-            Parsed::Aside => continue,
+            Parsed::Aside | Parsed::Network(_) => continue,
         };
         intake.files = [(format.to_owned(), 1)].into();
         loaded.files.push(FileFacts { source, format, packets: intake.packets_read, capture });

@@ -42,7 +42,7 @@ pub(super) fn as_page_loads(
                 (vec![Recording { trace, ..Recording::default() }], false)
             }
             Parsed::Traces(file) => (file.recordings, file.format == MAYBENOT),
-            Parsed::Aside => continue,
+            Parsed::Aside | Parsed::Network(_) => continue,
         };
         for mut recording in recordings {
             name_says(source, depth, is_maybenot, &mut recording);

@@ -17,25 +17,50 @@ fn beside(path: &Path, mode: u32) -> Result<(tempfile::Builder<'static, 'static>
     Ok((builder, folder))
 }
 
+/// Who may read a file, and whether it may take the place of another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// As for any new file.
+    Usual,
+    /// On Unix, its owner alone, from its first byte on.
+    Secret {
+        /// Whether an earlier file may be lost.
+        may_replace: bool,
+    },
+}
+
 /// Writes a file under a temporary name, and gives it its own once it is whole and on the disk.
 pub fn write_file<T>(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<File>) -> Result<T, Fault>,
 ) -> Result<T, FileError> {
-    let attempt = || {
-        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return Err(Fault::content("it exists and is not a plain file; name a file to write"));
-        }
-        let (builder, folder) = beside(path, 0o666)?;
-        let (file, temporary) = builder.tempfile_in(folder)?.into_parts();
-        let mut writer = BufWriter::with_capacity(1 << 16, file);
-        let value = write(&mut writer)?;
-        writer.flush()?;
-        writer.get_ref().sync_data()?;
-        temporary.persist(path).map_err(|error| error.error)?;
-        Ok(value)
-    };
-    attempt().map_err(|fault| fault.in_file(path))
+    Access::Usual.write_file(path, write)
+}
+
+impl Access {
+    /// As [`write_file`].
+    pub fn write_file<T>(
+        self,
+        path: &Path,
+        write: impl FnOnce(&mut BufWriter<File>) -> Result<T, Fault>,
+    ) -> Result<T, FileError> {
+        let attempt = || {
+            if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+                return Err(Fault::content("it exists and is not a plain file; name a file to write"));
+            }
+            let (builder, folder) = beside(path, if self == Self::Usual { 0o666 } else { 0o600 })?;
+            let (file, temporary) = builder.tempfile_in(folder)?.into_parts();
+            let mut writer = BufWriter::with_capacity(1 << 16, file);
+            let value = write(&mut writer)?;
+            writer.flush()?;
+            writer.get_ref().sync_data()?;
+            let is_kept = self == Self::Secret { may_replace: false };
+            (if is_kept { temporary.persist_noclobber(path) } else { temporary.persist(path) })
+                .map_err(|error| error.error)?;
+            Ok(value)
+        };
+        attempt().map_err(|fault| fault.in_file(path))
+    }
 }
 
 /// Writes a whole file from memory.

@@ -12,8 +12,8 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
+use super::Access;
 use super::npz::Npz;
-use super::write_file;
 use crate::{Fault, FileError};
 
 /// A spreadsheet runs a cell that starts with one of these.
@@ -179,51 +179,66 @@ pub fn write_table<T: Send>(
     fill: impl Fn(usize, &mut Rows) -> T + Sync,
     check: impl FnOnce(&[T]) -> Result<(), Fault>,
 ) -> Result<(), FileError> {
-    let format = TableFormat::of(path).unwrap_or(TableFormat::Csv);
-    let threads = rayon::current_num_threads().min(parts);
-    let (queue, in_order) = sync_channel::<Receiver<Batch>>(16 * threads);
-    let next = Arc::new(Mutex::new((0, queue)));
-    let work = |next: Arc<Mutex<(usize, SyncSender<Receiver<Batch>>)>>| {
-        // Taking a part and queueing its channel under one lock keeps the channels in the parts' order.
-        let take = || {
-            let mut next = next.lock().ok().filter(|next| next.0 < parts)?;
-            let (writer, batches) = sync_channel(16);
-            next.1.send(batches).ok()?;
-            next.0 += 1;
-            Some((next.0 - 1, writer))
-        };
-        let make = |(part, writer)| {
-            let by_column = vec![Column::default(); if format == TableFormat::Csv { 0 } else { columns.len() }];
-            let mut rows = Rows {
-                batch: Batch { columns: by_column, ..Batch::default() },
-                width: columns.len(),
-                column: 0,
-                writer: Some(writer),
+    Access::Usual.write_table(path, columns, parts, fill, check)
+}
+
+impl Access {
+    /// As [`write_table`].
+    pub fn write_table<T: Send>(
+        self,
+        path: &Path,
+        columns: &[(&str, Kind)],
+        parts: usize,
+        fill: impl Fn(usize, &mut Rows) -> T + Sync,
+        check: impl FnOnce(&[T]) -> Result<(), Fault>,
+    ) -> Result<(), FileError> {
+        let format = TableFormat::of(path).unwrap_or(TableFormat::Csv);
+        let threads = rayon::current_num_threads().min(parts);
+        let (queue, in_order) = sync_channel::<Receiver<Batch>>(16 * threads);
+        let next = Arc::new(Mutex::new((0, queue)));
+        let work = |next: Arc<Mutex<(usize, SyncSender<Receiver<Batch>>)>>| {
+            // Taking a part and queueing its channel under one lock keeps the channels in the parts' order.
+            let take = || {
+                let mut next = next.lock().ok().filter(|next| next.0 < parts)?;
+                let (writer, batches) = sync_channel(16);
+                next.1.send(batches).ok()?;
+                next.0 += 1;
+                Some((next.0 - 1, writer))
             };
-            let made = fill(part, &mut rows);
-            rows.send(0);
-            (part, made)
+            let make = |(part, writer)| {
+                let by_column = vec![Column::default(); if format == TableFormat::Csv { 0 } else { columns.len() }];
+                let mut rows = Rows {
+                    batch: Batch { columns: by_column, ..Batch::default() },
+                    width: columns.len(),
+                    column: 0,
+                    writer: Some(writer),
+                };
+                let made = fill(part, &mut rows);
+                rows.send(0);
+                (part, made)
+            };
+            std::iter::from_fn(take).map(make).collect::<Vec<_>>()
         };
-        std::iter::from_fn(take).map(make).collect::<Vec<_>>()
-    };
-    write_file(path, |file| {
-        std::thread::scope(|scope| {
-            let workers: Vec<_> = std::iter::repeat_n(next, threads).map(|next| scope.spawn(|| work(next))).collect();
-            let batches = in_order.into_iter().flatten();
-            match format {
-                TableFormat::Csv => write_csv(file, columns, batches)?,
-                TableFormat::Parquet => write_parquet(file, columns, batches).map_err(Fault::content)?,
-                TableFormat::Npz => write_npz(file, columns, batches)?,
-            }
-            let joined = workers
-                .into_iter()
-                .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            let mut made: Vec<(usize, T)> = joined.collect();
-            made.sort_by_key(|(part, _)| *part);
-            let made: Vec<T> = made.into_iter().map(|(_, made)| made).collect();
-            check(&made)
+        self.write_file(path, |file| {
+            std::thread::scope(|scope| {
+                let workers: Vec<_> =
+                    std::iter::repeat_n(next, threads).map(|next| scope.spawn(|| work(next))).collect();
+                let batches = in_order.into_iter().flatten();
+                match format {
+                    TableFormat::Csv => write_csv(file, columns, batches)?,
+                    TableFormat::Parquet => write_parquet(file, columns, batches).map_err(Fault::content)?,
+                    TableFormat::Npz => write_npz(file, columns, batches)?,
+                }
+                let joined = workers
+                    .into_iter()
+                    .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                let mut made: Vec<(usize, T)> = joined.collect();
+                made.sort_by_key(|(part, _)| *part);
+                let made: Vec<T> = made.into_iter().map(|(_, made)| made).collect();
+                check(&made)
+            })
         })
-    })
+    }
 }
 
 fn write_csv(

@@ -11,8 +11,8 @@ pub(super) type Drawn = Result<(), Box<dyn std::error::Error>>;
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 
-const WIDTH: u32 = 760;
-const INK: RGBColor = RGBColor(40, 44, 52);
+pub(super) const WIDTH: u32 = 760;
+pub(super) const INK: RGBColor = RGBColor(40, 44, 52);
 const GRID: RGBColor = RGBColor(228, 230, 235);
 /// Okabe and Ito's colours, which stay apart under colour blindness.
 const COLOURS: [RGBColor; 7] = [
@@ -27,25 +27,25 @@ const COLOURS: [RGBColor; 7] = [
 const LABEL_CHARS: usize = 28;
 const CHAR_PIXELS: u32 = 7;
 
-fn colour(series: usize) -> RGBColor {
+pub(super) fn colour(series: usize) -> RGBColor {
     COLOURS[series % COLOURS.len()]
 }
 
-fn font(across: HPos) -> TextStyle<'static> {
+pub(super) fn font(across: HPos) -> TextStyle<'static> {
     ("sans-serif", 15).into_font().color(&INK).pos(Pos::new(across, VPos::Center))
 }
 
-fn shortened(name: &str) -> String {
+pub(super) fn shortened(name: &str) -> String {
     let name = printable(name);
     if name.chars().count() > LABEL_CHARS { name.chars().take(LABEL_CHARS - 1).chain(['…']).collect() } else { name }
 }
 
-fn room_for<'a>(names: impl Iterator<Item = &'a str>) -> u32 {
+pub(super) fn room_for<'a>(names: impl Iterator<Item = &'a str>) -> u32 {
     names.map(|name| shortened(name).chars().count() as u32).max().unwrap_or(0) * CHAR_PIXELS + 16
 }
 
 /// An SVG document. Drawing into a string cannot fail.
-fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Drawn) -> String {
+pub(super) fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Drawn) -> String {
     let mut text = String::new();
     {
         let area = SVGBackend::with_string(&mut text, size).into_drawing_area();
@@ -67,6 +67,21 @@ fn legend<'a>(area: &Area, names: impl Iterator<Item = &'a str>, (x, top): (i32,
 pub(super) struct Axis<'a> {
     pub title: &'a str,
     pub ticks: Vec<(f64, String)>,
+}
+
+impl<'a> Axis<'a> {
+    /// A few ticks at round numbers, which cover a range that is not empty.
+    pub fn even(title: &'a str, [from, to]: [f64; 2], show: impl Fn(f64) -> String) -> Self {
+        let (rough, power) = ((to - from) / 5.0, 10f64.powf(((to - from) / 5.0).log10().floor()));
+        let step = [1.0, 2.0, 5.0]
+            .into_iter()
+            .map(|digit| digit * power)
+            .find(|&step| step >= rough * 0.999)
+            .unwrap_or(10.0 * power);
+        let ticks =
+            ((from / step + 1e-9).floor() as i64..=(to / step - 1e-9).ceil() as i64).map(|tick| tick as f64 * step);
+        Self { title, ticks: ticks.map(|tick| (tick, show(tick))).collect() }
+    }
 }
 
 /// A point with, perhaps, an interval.

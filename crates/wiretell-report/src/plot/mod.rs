@@ -2,10 +2,13 @@
 
 mod canvas;
 mod learning;
+pub(crate) mod topology;
 
 use serde::Serialize;
+use wiretell_audit::reproduce::Curves;
 use wiretell_audit::results::{DefenseVerdict, Estimate, Outcome, Question, Results};
 use wiretell_audit::with_commas;
+use wiretell_core::stats::{greatest, least};
 use wiretell_core::units::{show_bytes, show_duration};
 use wiretell_core::{Task, View};
 
@@ -34,7 +37,11 @@ fn plot(name: impl Into<String>, caption: impl Into<String>, svg: String) -> Plo
 /// A defense's part of a file name. Its place keeps SPECs apart that differ only in signs.
 fn slug(results: &Results, outcome: &Outcome) -> String {
     let place = results.defenses.iter().position(|defense| defense.defense == outcome.defense).unwrap_or(0);
-    let plain = outcome.defense.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
+    file_name(place, &outcome.defense)
+}
+
+fn file_name(place: usize, spec: &str) -> String {
+    let plain = spec.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' });
     format!("{place}-{}", plain.take(60).collect::<String>())
 }
 
@@ -51,6 +58,17 @@ fn time_axis(title: &str, (from, to): (f64, f64)) -> Axis<'_> {
     let first = marks.iter().rposition(|&mark| mark <= from).unwrap_or(0).min(marks.len() - 2);
     let last = marks.iter().position(|&mark| mark >= to * 0.95).unwrap_or(marks.len() - 1).max(first + 1);
     Axis { title, ticks: marks[first..=last].iter().map(|&mark| (mark.log10(), show_duration(mark))).collect() }
+}
+
+pub(crate) fn curves(Curves { name, caption, axes: [x, y], series }: &Curves) -> Plot {
+    let across: Vec<f64> = series.iter().flat_map(|curve| &curve.1).map(|point| point[0]).collect();
+    let axis = Axis::even(x, [least(&across), greatest(&across).max(least(&across) + 0.01)], |tick| {
+        format!("{}", (tick * 1e4).round() / 1e4)
+    });
+    let points =
+        |points: &[[f64; 2]]| points.iter().map(|&[x, y]| Point { x, y, interval: None, hollow: false }).collect();
+    let series: Vec<_> = series.iter().map(|(name, curve)| (name.as_str(), points(curve))).collect();
+    plot(name, caption, canvas::shares(&axis, y, &series, Marks::Both, None))
 }
 
 pub(crate) fn cost_against_leakage(results: &Results) -> Plot {

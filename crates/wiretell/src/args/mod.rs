@@ -1,15 +1,18 @@
 //! The commands and their options.
 
+mod topology;
 mod values;
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::PossibleValue;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use jiff::tz::TimeZone;
 use wiretell_core::{Device, KEPT_PACKETS, Seconds, Task, View};
 use wiretell_io::capture::Address;
 use wiretell_nn::{Albert, Pretraining};
 
+pub use self::topology::{DelayPlanArgs, TopologyArgs};
 use self::values::{device, one_of, pair, rate, share, view, window, zone};
 
 /// Measure what encrypted traffic tells an observer, and what it costs to stop it.
@@ -18,9 +21,9 @@ use self::values::{device, one_of, pair, rate, share, view, window, zone};
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// The source of all randomness
-    #[arg(long, global = true, default_value_t = 0, value_name = "N", help_heading = "General")]
-    pub seed: u64,
+    /// The source of all randomness [default: 0; for a delay plan, a secret one]
+    #[arg(long, global = true, value_name = "N", help_heading = "General")]
+    pub seed: Option<u64>,
     /// Threads to use; results do not depend on it [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096), help_heading = "General")]
     pub threads: Option<u16>,
@@ -37,28 +40,32 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Run an audit on generated traffic
+    /// Run an audit on generated data
     #[command(after_help = "Example:\n  wiretell demo devices --out demo-report")]
     Demo {
         #[arg(default_value = "sites")]
-        task: TaskName,
+        task: AnyTask,
         #[command(flatten)]
         plan: PlanArgs,
         #[command(flatten)]
         report: ReportArgs,
+        #[command(flatten)]
+        topology: TopologyArgs,
     },
     /// Say what is in some files, and what is odd about them
     #[command(after_help = "Example:\n  wiretell inspect home.pcap --write-labels devices.csv")]
     Inspect(InspectArgs),
     /// Score attacks against no defense and against each defense
-    #[command(after_help = "Example:\n  wiretell audit sites traces/ --defense front --defense tamaraw --out report")]
+    #[command(
+        after_help = "Example:\n  wiretell audit sites traces/ --defense front --defense tamaraw --out report\n  wiretell audit topology network.gml --defense roto"
+    )]
     Audit(AuditArgs),
     /// Write packets, flows, traces or features as a table
     #[command(subcommand)]
     Extract(Extract),
-    /// Write defended traffic, and print its cost
+    /// Write defended traffic or a network's delay plan, and print its cost
     #[command(
-        after_help = "Example:\n  wiretell defend devices camera.pcap --defense pad+constant-rate -o shaped.pcap"
+        after_help = "Example:\n  wiretell defend devices camera.pcap --defense pad+constant-rate -o shaped.pcap\n  wiretell defend topology network.gml --source Berlin --defense direct:budget=2ms -o plan.json"
     )]
     Defend(DefendArgs),
     /// Train one attack on all the data, and keep the model
@@ -119,6 +126,31 @@ impl From<TaskName> for Task {
     }
 }
 
+/// A task on traffic, or `topology`.
+#[derive(Debug, Clone, Copy)]
+pub enum AnyTask {
+    Traffic(TaskName),
+    Topology,
+}
+
+impl ValueEnum for AnyTask {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[
+            Self::Traffic(TaskName::Sites),
+            Self::Traffic(TaskName::Devices),
+            Self::Traffic(TaskName::Apps),
+            Self::Topology,
+        ]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Traffic(task) => task.to_possible_value(),
+            Self::Topology => Some(PossibleValue::new("topology").help("How is this network wired?")),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, ValueEnum)]
 pub enum Paper {
     /// Wang's kNN, original and fixed
@@ -127,16 +159,18 @@ pub enum Paper {
     IotShaping,
     /// PERT and its baselines on ISCX
     Pert,
+    /// RoTO and its baselines on Gabriel 25 and Germany50
+    Roto,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub enum Directions {
     Both,
     Out,
     In,
 }
 
-#[derive(Debug, Clone, Copy, ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub enum ObserverName {
     /// Sees each device's traffic apart
     Device,
@@ -189,7 +223,7 @@ pub struct FlowArgs {
     pub no_background: bool,
 }
 
-#[derive(Debug, Args, Default)]
+#[derive(Debug, Args, Default, PartialEq)]
 #[command(next_help_heading = "Devices")]
 pub struct WindowArgs {
     /// The length of a window [default: 45s]
@@ -232,14 +266,14 @@ pub struct ReportArgs {
     /// A folder for report.html, results.json, results.csv, table.tex, predictions and plots
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Keep MAC and IP addresses that occur in labels, file names and the command
+    /// Keep addresses that occur in labels, file names and the command, and nodes' host names
     #[arg(long)]
     pub show_addresses: bool,
 }
 
 #[derive(Debug, Args)]
 pub struct AuditArgs {
-    pub task: TaskName,
+    pub task: AnyTask,
     #[command(flatten)]
     pub input: InputArgs,
     #[command(flatten)]
@@ -260,6 +294,8 @@ pub struct AuditArgs {
     /// Also score other window lengths: 1 s to 20 min, or those listed, as in --sweep-windows=10s,5min
     #[arg(long, value_name = "TIMES", num_args = 0.., require_equals = true, value_delimiter = ',', value_parser = window, help_heading = "Devices")]
     pub sweep_windows: Option<Vec<Seconds>>,
+    #[command(flatten)]
+    pub topology: TopologyArgs,
 }
 
 #[derive(Debug, Args)]
@@ -268,7 +304,7 @@ pub struct InspectArgs {
     pub input: InputArgs,
     /// Read the files as this task would [default: devices if there are captures, else sites]
     #[arg(long)]
-    pub task: Option<TaskName>,
+    pub task: Option<AnyTask>,
     /// Write a new label table to edit and pass to --labels
     #[arg(long, value_name = "FILE", visible_short_alias = 'o')]
     pub write_labels: Option<PathBuf>,
@@ -336,17 +372,21 @@ pub enum Extract {
 
 #[derive(Debug, Args)]
 pub struct DefendArgs {
-    pub task: TaskName,
+    pub task: AnyTask,
     #[command(flatten)]
     pub input: InputArgs,
-    /// The defense; `+` chains several
+    /// The defense; for traffic, `+` chains several [default for topology: direct]
     #[arg(long, value_name = "SPEC")]
-    pub defense: String,
-    /// A .csv, .parquet, .npz or .pcap file, or a new folder for a file a trace
+    pub defense: Option<String>,
+    /// A .csv, .parquet, .npz or .pcap file, or a new folder for a file a trace. For topology, a .json file
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     #[command(flatten)]
     pub windows: WindowArgs,
+    #[command(flatten)]
+    pub topology: TopologyArgs,
+    #[command(flatten)]
+    pub delay_plan: DelayPlanArgs,
 }
 
 #[derive(Debug, Args)]

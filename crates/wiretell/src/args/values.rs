@@ -15,6 +15,12 @@ pub fn window(text: &str) -> Result<Seconds, String> {
         .ok_or("it must be from 1 ms to three years".into())
 }
 
+pub fn delay(text: &str) -> Result<Seconds, String> {
+    Some(parse_duration(text)?)
+        .filter(|time| (1e-9..=3600.0).contains(time))
+        .ok_or("it must be from 0.001us to an hour".into())
+}
+
 pub fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     choices: [(&'static str, T); N],
 ) -> impl TypedValueParser<Value = T> {

@@ -72,16 +72,9 @@ impl<'a> Job<'a> {
         (results.command, results.data.generated) = (console.command.clone(), self.generated);
         let mut redactor = (!self.report.show_addresses).then(Redactor::default);
         redactor.iter_mut().for_each(|redactor| redactor.results(&mut results));
-        // The results are printed even if the folder cannot be written.
-        let written =
-            folder.as_ref().map(|folder| folder.write_audit(&results, &dataset, redactor.as_mut())).transpose();
-        match (&folder, &written) {
-            (Some(folder), Ok(_)) => console.say(&format!("Report: {}", folder.report().display())),
-            (None, _) => console.say("Add --out DIR for the full report."),
-            _ => {}
-        }
-        console.print(&results, || terminal::audit(&results))?;
-        written.map(drop)
+        Folder::deliver(folder, console, &results, terminal::audit, |folder| {
+            folder.write_audit(&results, &dataset, redactor.as_mut())
+        })
     }
 }
 
@@ -92,8 +85,8 @@ pub fn demo(task: Task, plan: &PlanArgs, report: &ReportArgs, seed: Seed, workbe
     job.run(recordings, Intake { packets_read, ..Intake::default() }, workbench)
 }
 
-pub fn run(args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
-    let task = args.task.into();
+pub fn run(task: Task, args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
+    args.topology.check_unused()?;
     let mut options = args.windows.options(task, &args.input)?;
     if task != Task::Devices && (!args.events.is_empty() || args.sweep_windows.is_some()) {
         return Err(Error::Usage("--events and --sweep-windows are for the task devices".into()));

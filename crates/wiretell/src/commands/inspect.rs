@@ -9,12 +9,13 @@ use wiretell_audit::with_commas;
 use wiretell_core::units::show_duration;
 use wiretell_core::{Error, Problem, Recording, Result};
 use wiretell_io::capture::Summary;
-use wiretell_io::read::{FileFacts, Host, Loaded};
+use wiretell_io::read::{FileFacts, Host, Loaded, TopologyFile};
 use wiretell_io::write::Kind;
 use wiretell_report::terminal::paragraph;
 use wiretell_report::{Table, tables};
 
-use crate::args::InspectArgs;
+use super::topology::inspect as networks;
+use crate::args::{AnyTask, InspectArgs};
 use crate::console::Console;
 use crate::output::plain_table;
 
@@ -25,7 +26,15 @@ const ROWS_SHOWN: usize = 40;
 #[serde(untagged)]
 enum Counts<'a> {
     Capture(&'a Summary),
-    Traces { format: &'static str, packets: u64 },
+    Traces {
+        format: &'static str,
+        packets: u64,
+    },
+    Network {
+        format: &'static str,
+        #[serde(flatten)]
+        facts: networks::Facts,
+    },
 }
 
 #[derive(Serialize)]
@@ -96,6 +105,10 @@ fn text(inspection: &Inspection, loaded: &Loaded) -> String {
         let span = summary.span.map_or("–".into(), |(first, last)| show_duration(last.since(first)));
         Some([file.path.clone()].into_iter().chain(counts).chain([span]).collect())
     };
+    let network = |file: &File| {
+        let Counts::Network { format, facts } = &file.counts else { return None };
+        Some([file.path.clone(), format.to_string()].into_iter().chain(facts.cells()).collect())
+    };
     let label = |label: &Option<String>| label.clone().unwrap_or("(none)".into());
     let host =
         |host: &Host| vec![host.address.to_string(), label(&host.label), addresses(host), with_commas(host.packets)];
@@ -103,7 +116,8 @@ fn text(inspection: &Inspection, loaded: &Loaded) -> String {
     let problems = inspection.problems.iter().map(|problem| format!("{}: {}", problem.file, problem.problem));
     let odd = paragraph(inspection.oddities.iter().cloned().chain(problems).map(|line| format!("- {line}")));
     let mut parts = vec![
-        paragraph(opening.into_iter().chain(inspection.notes.iter().cloned())),
+        paragraph(opening.into_iter().filter(|_| !loaded.files.is_empty()).chain(inspection.notes.iter().cloned())),
+        shortened(Table::new(&networks::HEADER, 2), inspection.files.iter().filter_map(network).collect()),
         shortened(
             Table::new(&["capture", "packets", "wire bytes", "IP", "TCP", "UDP", "span"], 1),
             inspection.files.iter().filter_map(capture).collect(),
@@ -144,20 +158,37 @@ pub fn run(args: &InspectArgs, console: &Console) -> Result<()> {
         return Err(Error::Usage(format!("{} exists and may hold your edits; name a new file", path.display())));
     }
     let sources = args.input.sources(&args.write_labels, &[])?;
-    let loaded = args.input.read_quietly(args.task.map(Into::into), &sources, console)?;
-    if loaded.files.is_empty() {
+    let loaded = match args.task {
+        Some(AnyTask::Topology) => networks::read(&args.input, &sources)?,
+        Some(AnyTask::Traffic(task)) => args.input.read_quietly(Some(task.into()), &sources, console)?,
+        None => args.input.read_quietly(None, &sources, console)?,
+    };
+    if loaded.files.is_empty() && loaded.networks.is_empty() {
         console.warn_of(&loaded.intake);
-        return Err(Error::Input("no capture or trace could be read".into()));
+        return Err(Error::Input("no capture, trace or network could be read".into()));
     }
     let files = loaded.files.iter().map(|FileFacts { source, format, packets, capture }| File {
         path: sources[*source].path.display().to_string(),
         counts: capture.as_ref().map_or(Counts::Traces { format, packets: *packets }, Counts::Capture),
     });
+    let network = |(source, file): &(usize, TopologyFile)| File {
+        path: sources[*source].path.display().to_string(),
+        counts: Counts::Network { format: file.format, facts: networks::Facts::new(file) },
+    };
+    let files: Vec<File> = files.chain(loaded.networks.iter().map(network)).collect();
+    let odd_network = |file: &File| match &file.counts {
+        Counts::Network { facts, .. } => Some(format!("{} has {}", file.path, facts.oddity()?)),
+        _ => None,
+    };
+    let oddities = capture_oddities(&loaded)
+        .chain(oddities(&loaded.recordings))
+        .chain(files.iter().filter_map(odd_network))
+        .collect();
     let host = |host: &Host| serde_json::json!({"address": host.address.to_string(), "label": host.label, "ips": host.ips, "packets": host.packets});
     let classes = class_facts(&loaded.recordings);
     let inspection = Inspection {
         format: wiretell_audit::results::FORMAT,
-        files: files.collect(),
+        files,
         problems: &loaded.intake.problems,
         traces: loaded.recordings.len(),
         hosts: loaded.hosts.iter().map(host).collect(),
@@ -166,7 +197,7 @@ pub fn run(args: &InspectArgs, console: &Console) -> Result<()> {
         packets_skipped: &loaded.intake.packets_skipped,
         classes,
         notes: &loaded.intake.notes,
-        oddities: capture_oddities(&loaded).chain(oddities(&loaded.recordings)).collect(),
+        oddities,
     };
     if let Some(path) = &args.write_labels {
         write_labels(path, &loaded)?;

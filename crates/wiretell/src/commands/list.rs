@@ -5,6 +5,7 @@ use wiretell_attack::{ATTACKS, FEATURE_SETS};
 use wiretell_core::spec::{Entry, Param};
 use wiretell_core::{Result, SplitRule};
 use wiretell_defense::{COMMON_PARAMS, DEFENSES};
+use wiretell_topology::{Delays, attack, defense};
 
 use crate::console::Console;
 
@@ -32,15 +33,26 @@ pub fn run(console: &Console) -> Result<()> {
         "common_defense_params": COMMON_PARAMS,
         "splits": SplitRule::ENTRIES,
         "feature_sets": sets,
+        "topology": {
+            "attacks": attack::ATTACKS,
+            "defenses": defense::DEFENSES,
+            "common_defense_params": defense::COMMON_PARAMS,
+            "delays": Delays::ENTRIES,
+        },
     });
     console.print(&listing, || {
         let sets: String = FEATURE_SETS.iter().map(|set| format!("  {}: {}\n", set.name, set.summary)).collect();
         let parts = [
-            "A SPEC is NAME or NAME:key=value,key=value. Defaults are shown. `+` chains defenses.\n".into(),
+            "A SPEC is NAME or NAME:key=value,key=value. Defaults are shown. `+` chains defenses of traffic.\n".into(),
             section("Attacks (--attack)", ATTACKS),
             section("Defenses (--defense)", DEFENSES) + "  every defense also takes:\n" + &params(COMMON_PARAMS),
             section("Splits (--split)", SplitRule::ENTRIES),
             format!("Feature sets (extract features --set)\n{sets}"),
+            section("Attacks on topology (--attack)", attack::ATTACKS),
+            section("Defenses of topology (--defense)", defense::DEFENSES)
+                + "  every one also takes:\n"
+                + &params(defense::COMMON_PARAMS),
+            section("Links' delays (--delays)", Delays::ENTRIES),
         ];
         parts.join("\n")
     })

@@ -8,6 +8,7 @@ mod list;
 mod model;
 mod pretrain;
 mod reproduce;
+mod topology;
 mod traces;
 
 use std::path::Path;
@@ -16,16 +17,24 @@ use wiretell_audit::with_commas;
 use wiretell_core::{FlowRule, Intake, Result, Seed};
 use wiretell_io::capture::flows::Timeouts;
 
-use crate::args::{Command, Extract};
+use crate::args::{AnyTask, Command, Extract};
 use crate::console::Console;
 use crate::workbench::Workbench;
 
-pub fn run(command: Command, seed: Seed, workbench: &Workbench) -> Result<()> {
-    let console = workbench.console;
+pub fn run(command: Command, given_seed: Option<Seed>, workbench: &Workbench) -> Result<()> {
+    let (console, seed) = (workbench.console, given_seed.unwrap_or(Seed(0)));
     match command {
-        Command::Demo { task, plan, report } => audit::demo(task.into(), &plan, &report, seed, workbench),
+        Command::Demo { task, plan, report, topology } => match task {
+            AnyTask::Traffic(task) => {
+                topology.check_unused().and_then(|()| audit::demo(task.into(), &plan, &report, seed, workbench))
+            }
+            AnyTask::Topology => topology::audit::demo(&plan, &topology, &report, seed, workbench),
+        },
         Command::Inspect(args) => inspect::run(&args, console),
-        Command::Audit(args) => audit::run(&args, seed, workbench),
+        Command::Audit(args) => match args.task {
+            AnyTask::Traffic(task) => audit::run(task.into(), &args, seed, workbench),
+            AnyTask::Topology => topology::audit::run(&args, seed, workbench),
+        },
         Command::Extract(Extract::Packets(args)) => extract_captures::packets(&args, console),
         Command::Extract(Extract::Flows { captures, timeouts }) => {
             let FlowRule { idle_seconds: idle, active_seconds: active, .. } = timeouts.over(FlowRule::default());
@@ -35,7 +44,10 @@ pub fn run(command: Command, seed: Seed, workbench: &Workbench) -> Result<()> {
         Command::Extract(Extract::Features { traces, set, view }) => {
             extract_features::run(&traces, set.as_deref(), view, console)
         }
-        Command::Defend(args) => traces::defend(&args, seed, console),
+        Command::Defend(args) => match args.task {
+            AnyTask::Traffic(task) => traces::defend(task.into(), &args, seed, console),
+            AnyTask::Topology => topology::defend::run(&args, given_seed, workbench),
+        },
         Command::Train(args) => model::train(&args, seed, workbench),
         Command::Predict(args) => model::predict(args, seed, workbench),
         Command::Reproduce { paper, input, report } => reproduce::run(paper, &input, &report, seed, workbench),

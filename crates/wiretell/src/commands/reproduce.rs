@@ -13,21 +13,21 @@ use crate::workbench::Workbench;
 
 pub fn run(paper: Paper, input: &InputArgs, report: &ReportArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     let console = workbench.console;
-    let task = match paper {
-        Paper::Wang14 => Task::Sites,
-        Paper::IotShaping => Task::Devices,
-        Paper::Pert => Task::Apps,
-    };
-    let (recordings, mut intake) =
-        input.read(task, &input.sources(Folder::files(report.out.as_deref()), &[])?, console)?;
-    let options = DeviceOptions { zone: input.timezone.clone().unwrap_or(TimeZone::UTC), ..iot_shaping_options() };
-    let dataset = cut_to_learn(task, recordings, &options, &mut intake)?;
+    let sources = input.sources(Folder::files(report.out.as_deref()), &[])?;
     let folder = Folder::prepare(report.out.as_deref())?;
-    let mut reproduction = match paper {
-        Paper::Wang14 => wang14(&dataset, intake, workbench)?,
-        Paper::IotShaping => iot_shaping(&dataset, intake, seed, workbench)?,
-        Paper::Pert => pert(&dataset, intake, seed, workbench)?,
+    let read = |task: Task| -> Result<_> {
+        let (recordings, mut intake) = input.read(task, &sources, console)?;
+        let options = DeviceOptions { zone: input.timezone.clone().unwrap_or(TimeZone::UTC), ..iot_shaping_options() };
+        Ok((cut_to_learn(task, recordings, &options, &mut intake)?, intake))
     };
+    let mut reproduction = match paper {
+        Paper::Wang14 => read(Task::Sites).and_then(|(dataset, intake)| wang14(&dataset, intake, workbench)),
+        Paper::IotShaping => {
+            read(Task::Devices).and_then(|(dataset, intake)| iot_shaping(&dataset, intake, seed, workbench))
+        }
+        Paper::Pert => read(Task::Apps).and_then(|(dataset, intake)| pert(&dataset, intake, seed, workbench)),
+        Paper::Roto => super::topology::reproduce::run(input, &sources, seed, workbench),
+    }?;
     if !report.show_addresses {
         let mut redactor = Redactor::default();
         reproduction.rows.iter_mut().for_each(|row| redactor.text(&mut row.name));

@@ -18,7 +18,7 @@ use wiretell_io::write::{
 use wiretell_io::{Fault, stem};
 
 use super::Written;
-use crate::args::{DefendArgs, TraceArgs};
+use crate::args::{DefendArgs, DelayPlanArgs, TraceArgs};
 use crate::console::Console;
 use crate::load::cut;
 use crate::output::table_format;
@@ -237,10 +237,18 @@ pub fn extract(args: &TraceArgs, length: Option<u32>, console: &Console) -> Resu
     Written::new(&args.output, (dataset.recordings.len(), "traces"), intake).print(String::new(), console)
 }
 
-pub fn defend(args: &DefendArgs, seed: Seed, console: &Console) -> Result<()> {
-    let (task, target) = (args.task.into(), Target::of(&args.output)?);
+pub fn defend(task: Task, args: &DefendArgs, seed: Seed, console: &Console) -> Result<()> {
+    args.topology.check_unused()?;
+    if args.delay_plan != DelayPlanArgs::default() {
+        return Err(Error::Usage("--attack, --resolution, --max-hold and --replace are for the task topology".into()));
+    }
+    let spec = args
+        .defense
+        .as_deref()
+        .ok_or(Error::Usage("name the defense with --defense SPEC; see `wiretell list`".into()))?;
+    let target = Target::of(&args.output)?;
     let options = args.windows.options(task, &args.input)?;
-    let defense = defense_named(&args.defense, options.direction)?;
+    let defense = defense_named(spec, options.direction)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut(task, recordings, &options, &mut intake)?;
     console.count("defending", 1);
@@ -248,7 +256,7 @@ pub fn defend(args: &DefendArgs, seed: Seed, console: &Console) -> Result<()> {
     let cost = wiretell_defense::measure_cost(&observation)?;
     target.write(&args.output, &observation, None, true)?;
     intake.notes.extend(defense.and_then(|defense| defense.value.guarantee()));
-    let table = wiretell_report::tables::cost_table([(args.defense.as_str(), &cost)]).text();
+    let table = wiretell_report::tables::cost_table([(spec, &cost)]).text();
     let written = Written::new(&args.output, (dataset.recordings.len(), "defended traces"), intake);
     Written { cost: Some(cost), ..written }.print(format!("\n{table}"), console)
 }

@@ -1,5 +1,7 @@
 //! The folder behind `--out`.
 
+mod topology;
+
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -9,6 +11,8 @@ use wiretell_core::{Dataset, Error, Result};
 use wiretell_io::Fault;
 use wiretell_io::write::{Kind, Rows, TableFormat, write_bytes, write_table};
 use wiretell_report::{Page, Redactor, audit_page, reproduction_page, tables};
+
+use crate::console::Console;
 
 const FILES: [&str; 5] = ["report.html", "results.json", "results.csv", "table.tex", "predictions.csv"];
 /// What the names of plots start with, so that those of an earlier run can be told from a user's own files.
@@ -52,8 +56,22 @@ impl Folder {
         path.iter().flat_map(|path| FILES.map(|name| path.join(name))).collect()
     }
 
-    pub fn report(&self) -> PathBuf {
-        self.0.join(FILES[0])
+    /// Writes an audit's folder, if there is one, and prints its results even if that fails.
+    pub fn deliver<T: Serialize>(
+        folder: Option<Self>,
+        console: &Console,
+        results: &T,
+        text: fn(&T) -> String,
+        write: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        let written = folder.as_ref().map_or(Ok(()), write);
+        match (&folder, &written) {
+            (Some(folder), Ok(())) => console.say(&format!("Report: {}", folder.0.join(FILES[0]).display())),
+            (None, _) => console.say("Add --out DIR for the full report."),
+            _ => {}
+        }
+        console.print(results, || text(results))?;
+        written
     }
 
     /// Writes the page, its plots, the LaTeX and, last, the JSON.
@@ -110,7 +128,7 @@ impl Folder {
                 .iter()
                 .filter(|&column| row.published.contains_key(column) || row.measured.contains_key(column))
             {
-                out.text(row.table)
+                out.text(&row.table)
                     .text(&row.name)
                     .text(column)
                     .real(number(row.published.get(column)))
@@ -129,6 +147,16 @@ fn who<'a>(out: &'a mut Rows, scored: &Scored) -> &'a mut Rows {
     out.text(&scored.defense).text(&scored.attack).text(scored.attacker.name()).text(scored.view.name())
 }
 
+/// The columns of a score and of its interval's ends.
+fn with_ends((name, estimate): (&str, Option<Estimate>)) -> [(String, f64); 3] {
+    let parts = [
+        ("", estimate.map(|e| e.value)),
+        ("_low", estimate.and_then(|e| e.low)),
+        ("_high", estimate.and_then(|e| e.high)),
+    ];
+    parts.map(|(ending, value)| (format!("{name}{ending}"), value.unwrap_or(f64::NAN)))
+}
+
 fn figures(scored: &Scored) -> Vec<(String, f64)> {
     let (score, cost, found) = (&scored.score, &scored.cost, scored.score.detection.as_ref());
     let estimates: [(&str, Option<Estimate>); 7] = [
@@ -140,14 +168,6 @@ fn figures(scored: &Scored) -> Vec<(String, f64)> {
         ("fpr", found.and_then(|found| found.fpr)),
         ("precision", found.and_then(|found| found.precision)),
     ];
-    let with_ends = estimates.into_iter().flat_map(|(name, estimate)| {
-        let parts = [
-            ("", estimate.map(|e| e.value)),
-            ("_low", estimate.and_then(|e| e.low)),
-            ("_high", estimate.and_then(|e| e.high)),
-        ];
-        parts.map(|(ending, value)| (format!("{name}{ending}"), value.unwrap_or(f64::NAN)))
-    });
     let plain = [
         ("groups", score.accuracy.groups as f64),
         ("chance", score.chance),
@@ -160,7 +180,7 @@ fn figures(scored: &Scored) -> Vec<(String, f64)> {
         ("queue_mean_bytes", cost.queue_mean_bytes),
         ("queue_peak_bytes", cost.queue_peak_bytes as f64),
     ];
-    with_ends.chain(plain.map(|(name, value)| (name.to_owned(), value))).collect()
+    estimates.into_iter().flat_map(with_ends).chain(plain.map(|(name, value)| (name.to_owned(), value))).collect()
 }
 
 fn write_scores(path: &Path, results: &Results) -> Result<()> {
