@@ -68,8 +68,8 @@ pub fn parse_share(text: &str) -> Result<f64, String> {
 /// A duration for people to read, to three digits.
 pub fn show_duration(time: Seconds) -> String {
     let units = [(86400.0, 1.0, "d"), (3600.0, 1.0, "h"), (60.0, 2.0, "min"), (1.0, 1.0, "s")];
-    let (scale, _, unit) =
-        units.into_iter().find(|(scale, least, _)| time >= scale * least).unwrap_or((1e-3, 0.0, "ms"));
+    let small = if time > 0.0 && time < 1e-4 { (1e-6, 0.0, "µs") } else { (1e-3, 0.0, "ms") };
+    let (scale, _, unit) = units.into_iter().find(|(scale, least, _)| time >= scale * least).unwrap_or(small);
     format!("{} {unit}", three_digits(time / scale))
 }
 
@@ -110,6 +110,7 @@ mod tests {
     #[test]
     fn figures_are_shown_to_three_digits() {
         assert_eq!(show_duration(0.012_345), "12.3 ms");
+        assert_eq!([0.0, 4.8e-6].map(show_duration), ["0 ms", "4.8 µs"]);
         assert_eq!(show_duration(90.0), "90 s");
         assert_eq!(show_duration(900.0), "15 min");
         assert_eq!(show_bytes(1_234_567.0), "1.23 MB");

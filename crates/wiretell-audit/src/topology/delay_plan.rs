@@ -134,7 +134,7 @@ impl Audit {
         let [defense] = &self.defenses[..] else {
             return Err(Error::Usage("a plan needs one defense other than `none`".into()));
         };
-        let (network, gap) = (routing.draw(self.seed.derive("network"))?, routing.scale.min_link);
+        let (network, gap) = (self.first_draw(routing)?, routing.scale.min_link);
         let exact = defense.value.plan(&network, self.seed.derive("plan"));
         let step = equipment.resolution.unwrap_or(10f64.powf((gap / 100.0).log10().floor()).max(1e-9));
         // The allowance keeps a rounding error from costing a whole step.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use wiretell_core::stats::mean;
-use wiretell_core::{Pairs, Result, Seconds, Seed};
+use wiretell_core::{Error, Pairs, Result, Seconds, Seed};
 pub use wiretell_topology::Tree;
 use wiretell_topology::attack::{Attack, Inference};
 use wiretell_topology::defense::Defense;
@@ -27,6 +27,8 @@ pub const USUAL_ATTACKS: [&str; 4] = ["rnj", "mle", "min-probe", "learned"];
 pub const USUAL_DEFENSES: [&str; 3] = ["direct", "direct:hold=all,pad=yes", "crowd"];
 /// An attack counts against a defense if its triplet distance with none is under this.
 pub const RECOVERS_BELOW: f64 = 0.1;
+/// The most delays of pairs and links, over all draws and the line-up. Each takes about 18 bytes.
+const MOST_KEPT: usize = 600_000_000;
 
 /// Milliseconds, to the nanosecond.
 fn ms(time: Seconds) -> f64 {
@@ -89,8 +91,22 @@ impl Audit {
         Ok(Self { attacks, defenses, draws: 30, missed: 0.01, false_positives: 0.01, line_up: 64, seed })
     }
 
+    /// The first network, unless it shows that the others would not fit in memory.
+    fn first_draw(&self, routing: &Routing) -> Result<Network> {
+        let network = networks(routing, 1, self.seed)?.remove(0);
+        let each = network.shared.delays.len() + 2 * routing.map.links();
+        if (self.draws + self.line_up) * each > MOST_KEPT {
+            return Err(Error::Input(format!(
+                "draws and line-up together are limited to {} for this network; ask for fewer --draws, a shorter --line-up or fewer --receivers",
+                MOST_KEPT / each
+            )));
+        }
+        Ok(network)
+    }
+
     /// Scores every attack against every defense.
     pub fn run(&self, routing: &Routing, progress: &dyn Progress) -> Result<Results> {
+        self.first_draw(routing)?;
         let networks = networks(routing, self.draws, self.seed)?;
         self.score(routing, &networks.iter().collect::<Vec<_>>(), None, progress)
     }

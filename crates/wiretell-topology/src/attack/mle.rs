@@ -12,7 +12,7 @@ use crate::{Scale, Tree};
 pub(super) const ENTRY: Entry<Attack> = Entry {
     name: "mle",
     summary: "the tree of the highest penalised likelihood that a reversible-jump chain visits",
-    source: "Coates, Castro, Nowak, Gadhiok, King and Tsang, 2002",
+    source: "as described in RoTO, arXiv 2508.12852, 2025",
     params: &[Param::new("steps", "10000", "births and deaths of nodes to propose")],
     build: |args| Ok(Attack::Unaware(Box::new(Mle { steps: args.count("steps", 0..=10_000_000)? }))),
 };

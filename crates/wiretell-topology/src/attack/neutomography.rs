@@ -12,7 +12,7 @@ use crate::{Scale, Tree};
 pub(super) const ENTRY: Entry<Attack> = Entry {
     name: "neutomography",
     summary: "rnj on a perceptron's predictions of each pair's delay (our adaptation)",
-    source: "Ma, Zhang and Srivatsa, 2020",
+    source: "as described in RoTO, arXiv 2508.12852, 2025",
     params: &[
         Param::new("epochs", "auto", "passes over the pairs; auto is 150, or 4,000 steps where that is less"),
         Param::new("augment", "0.25", "the most noise added in training, as a share of the mean link"),

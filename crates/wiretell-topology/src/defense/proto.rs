@@ -10,7 +10,7 @@ use crate::{Network, Plan, Tree, Triplets, cheapest_plan};
 pub(super) const PROTO: Entry<Box<dyn Method>> = Entry {
     name: "proto",
     summary: "the cheapest plan for a random fake tree (our reconstruction)",
-    source: "Hou, Qu, Wang, Lu and Liu, 2020",
+    source: "as described in RoTO, arXiv 2508.12852, 2025",
     params: &[],
     build: |_| Ok(Box::new(Proto)),
 };

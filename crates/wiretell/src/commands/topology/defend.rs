@@ -20,17 +20,14 @@ use crate::workbench::Workbench;
 /// The network is the same in each draw, so fewer are needed.
 const DRAWS: usize = 10;
 
-/// The plan, its table of pairs and its seed. The user may name either of the first two.
+/// The plan, its table of pairs and its seed. The user may name either of the first two, or a folder for them.
 fn files(output: &Path) -> Result<[PathBuf; 3]> {
-    let is = |ending: &str| output.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending));
+    let output = if output.is_dir() { output.join("plan.json") } else { output.to_owned() };
     let [json, csv, seed] = ["json", "csv", "seed"].map(|ending| output.with_extension(ending));
-    match (is("json"), is("csv")) {
-        (true, _) => Ok([output.into(), csv, seed]),
-        (_, true) => Ok([json, output.into(), seed]),
-        _ => Err(Error::Usage(format!(
-            "{} must end in .json; a .csv of the pairs is written beside it",
-            output.display()
-        ))),
+    match output.extension().map(|ending| ending.to_string_lossy().to_lowercase()).as_deref() {
+        Some("json") | None => Ok([output, csv, seed]),
+        Some("csv") => Ok([json, output, seed]),
+        _ => Err(Error::Usage(format!("{} must end in .json; a .csv of the pairs goes beside it", output.display()))),
     }
 }
 
