@@ -57,7 +57,7 @@ const MATRICES: [&str; 6] = [
     ",a,b,c,d\na,9,3,1,1\nb,3,9,1,1\nc,1,1,9,4\nd,1,1,4,9\n",
     "Run 7\nshared (us);d;c;B2;a\nB2;1000;1000;;3000\nc;4000,0;;;1000\nd;;;;1000\na\n",
     "a,b,c,d\n0,2,1,1\n4,0,1,1\n1,1,0,4\n1,1,4,0\n",
-    "\"a\" \"b\" \"c\" \"d\"\na 0 3 1 1\nb 3 0 1 1\nc 1 1 0 4\nd 1 1 4 0\n",
+    "\"a\"\t\"b\"\t\"c\"\t\"d\"\na\t0\t3\t1\t1\nb\t3\t0\t1\t1\nc\t1\t1\t0\t4\nd\t1\t1\t4\t0\n",
     "a,b,shared_ms\na,b,2\nb,a,4\na,c,1\na,d,1\nb,c,1\nb,d,1\nc,d,4\n",
     "x\ty\tShared delay [s]\nd\tc\t4ms\na\tb\t0.003\na\tc\t0.001\na\td\t0.001\nb\tc\t0.001\nb\td\t0.001\n",
 ];

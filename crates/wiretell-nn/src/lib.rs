@@ -13,7 +13,6 @@ mod network;
 mod ops;
 mod pretrain;
 mod shape;
-pub mod small;
 #[cfg(any(test, feature = "cuda"))]
 mod stock;
 pub mod tokens;
@@ -22,6 +21,7 @@ mod weights;
 
 pub use self::encoder::Encoder;
 pub use self::engine::{Engine, Lesson, check_device, engine};
+pub use self::fused::small;
 pub use self::input::{Encode, Input};
 pub use self::models::{Albert, Architecture, Blueprint, HAST_BYTES, Pert, SQUARE};
 pub use self::network::{Network, StoredNetwork};

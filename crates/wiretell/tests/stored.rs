@@ -7,13 +7,23 @@ mod support;
 
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use support::{Scratch, number};
 use wiretell_audit::results::Results;
+use wiretell_audit::topology;
 
+/// The folders with models of traffic.
 fn formats() -> Vec<PathBuf> {
     let folders = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").read_dir();
-    folders.into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    folders
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|folder| folder.join("answers.json").exists())
+        .collect()
 }
 
 #[test]
@@ -45,11 +55,18 @@ fn stored_encoders_open_whole_and_know_what_they_saw() {
     assert!(before.len() > 8 && before == after);
 }
 
+#[allow(clippy::unwrap_used)]
+fn opens_whole<T: Serialize + DeserializeOwned>(file: &Path) {
+    let text = std::fs::read_to_string(file).unwrap();
+    let opened: T = serde_json::from_str(&text).unwrap();
+    assert_eq!(serde_json::to_value(&opened).unwrap(), serde_json::from_str::<Value>(&text).unwrap(), "{file:?}");
+}
+
 #[test]
-fn stored_results_open_whole() {
-    for folder in formats() {
-        let text = std::fs::read_to_string(folder.join("results.json")).unwrap();
-        let results: Results = serde_json::from_str(&text).unwrap();
-        assert_eq!(serde_json::to_value(&results).unwrap(), serde_json::from_str::<Value>(&text).unwrap());
-    }
+fn stored_results_and_plans_open_whole() {
+    formats().iter().for_each(|folder| opens_whole::<Results>(&folder.join("results.json")));
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/1-topology");
+    opens_whole::<topology::results::Results>(&folder.join("results.json"));
+    opens_whole::<topology::measured::Inferred>(&folder.join("inferred.json"));
+    opens_whole::<topology::delay_plan::DelayPlan>(&folder.join("plan.json"));
 }

@@ -9,7 +9,7 @@ use super::pointwise::{PART, flushed};
 use crate::ops::Adam;
 
 #[inline(always)]
-fn step([weights, means, squares]: [&mut [f32]; 3], gradients: &[f32], adam: Adam) {
+pub(super) fn step([weights, means, squares]: [&mut [f32]; 3], gradients: &[f32], adam: Adam) {
     let [first, second] = Adam::MEMORY;
     for (((weight, mean), square), gradient) in weights.iter_mut().zip(means).zip(squares).zip(gradients) {
         *mean = flushed(*mean * first + gradient * (1.0 - first));

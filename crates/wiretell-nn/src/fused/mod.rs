@@ -17,16 +17,13 @@ mod mix;
 mod padding;
 mod pointwise;
 mod pool;
-mod rectify;
 mod recur;
-mod sparse;
+pub mod small;
 #[cfg(test)]
 mod tests;
 mod tiling;
 mod token_loss;
 mod winograd;
-
-use std::sync::Arc;
 
 use burn_flex::FlexTensor;
 use burn_tensor::{Tensor, TensorPrimitive};
@@ -48,18 +45,6 @@ use crate::ops::{Adam, Dropout, Finish, Gelu, Ops, Recurrence, Sequences, tensor
 use crate::shape::{Lengths, Window};
 
 pub(crate) struct Fused;
-
-/// ReLU, and then perhaps dropout.
-pub(crate) fn rectify<B: OnCpu>(input: Tensor<B, 2>, dropout: Option<Dropout>) -> Tensor<B, 2> {
-    let shape = input.dims();
-    apply(rectify::Rectify(dropout), [raw(input)], shape)
-}
-
-/// The product of a matrix that has `rows` and just these entries, each a place and a value, with `input`.
-pub(crate) fn sparse<B: OnCpu>(entries: Arc<[([u32; 2], f32)]>, rows: usize, input: Tensor<B, 2>) -> Tensor<B, 2> {
-    let channels = input.dims()[1];
-    apply(sparse::Sparse { entries, rows, channels }, [raw(input)], [rows, channels])
-}
 
 fn convolution<B: OnCpu>(
     input: Sequences<B>,

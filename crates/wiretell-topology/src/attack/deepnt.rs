@@ -94,7 +94,7 @@ impl Tomography for DeepNt {
             let mut pass = learner.learning();
             let output = belief.network(&mut pass, &batch);
             let predicted = output.values();
-            let mut gradient = targets.gradient(&batch, &predicted, &mut rng);
+            let mut gradient = targets.gradient(&batch, predicted, &mut rng);
             for (slopes, delays) in gradient.chunks_mut(3).zip(predicted.chunks(3)) {
                 let mut order = [0, 1, 2];
                 order.sort_by(|&a, &b| delays[a].total_cmp(&delays[b]));
@@ -104,8 +104,9 @@ impl Tomography for DeepNt {
             let lesson = pass.backward(output, gradient);
             learner.descend(lesson, RATE * fading(step, steps));
             if (steps - 1 - step).is_multiple_of(steps.div_ceil(REBUILDS)) {
-                let rebuilt =
-                    believe(&targets.predict(|pairs| belief.network(&mut learner.answering(), pairs).values()));
+                let rebuilt = believe(
+                    &targets.predict(|pairs| belief.network(&mut learner.answering(), pairs).values().to_vec()),
+                );
                 // A half-trained network would lose clades for good. The last word is the network's, though.
                 if rebuilt.misfit <= belief.misfit || step + 1 == steps {
                     belief = rebuilt;

@@ -165,8 +165,8 @@ impl Informed for Learned {
                 .into_iter()
                 .map(|triple| seen.read(triple))
                 .unzip();
-            let logits = scaler.logits(&mut learner.answering(), rows.iter()).values();
-            Ok(Inference::Triplets(triples.into_iter().zip(logits.chunks(STATES).map(argmax)).collect()))
+            let logits = scaler.logits(&mut learner.answering(), rows.iter());
+            Ok(Inference::Triplets(triples.into_iter().zip(logits.values().chunks(STATES).map(argmax)).collect()))
         }))
     }
 }

@@ -53,12 +53,12 @@ impl Tomography for NeuTomography {
             let mut pass = learner.learning();
             // Dropout blurs delays by more than a link, so the second half of training does without.
             let output = network(&mut pass, receivers, batch, (2 * step < steps).then(|| seed.nth(step)));
-            let gradient = targets.gradient(batch, &output.values(), &mut rng);
+            let gradient = targets.gradient(batch, output.values(), &mut rng);
             let lesson = pass.backward(output, gradient);
             learner.descend(lesson, RATE * fading(step, steps));
         }
         rnj(
-            &targets.predict(|pairs| network(&mut learner.answering(), receivers, pairs, None).values()),
+            &targets.predict(|pairs| network(&mut learner.answering(), receivers, pairs, None).values().to_vec()),
             scale.min_link,
         )
     }

@@ -17,7 +17,7 @@ use crate::topology::{Defended, networks};
 
 const DRAWS: usize = 30;
 /// The draws that a neural attack gets at each point of a sweep.
-const NEURAL_DRAWS: usize = 5;
+const NEURAL_DRAWS: usize = 4;
 const NOISE: f64 = 0.1;
 const MISSED: f64 = 0.01;
 const COLUMNS: &[&str] = &[
@@ -39,6 +39,7 @@ const COLUMNS: &[&str] = &[
     "min-probe",
     "concealment",
     "added_ms",
+    "direct_distance",
     "direct_ms",
     "share",
 ];

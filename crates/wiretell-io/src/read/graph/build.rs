@@ -164,13 +164,13 @@ impl Builder {
         } else if self.links.is_empty() {
             return Err(Fault::content("the network has no links"));
         }
-        let mut nodes: Vec<(usize, Node)> = self.nodes.into_iter().enumerate().collect();
-        nodes.sort_by(|a, b| natural_order(&a.1.id, &b.1.id));
-        let mut places = vec![0; nodes.len()];
-        nodes.iter().enumerate().for_each(|(new, (old, _))| places[*old] = new);
+        let mut order: Vec<(String, usize)> = self.places.into_iter().collect();
+        order.sort_by(|a, b| natural_order(&a.0, &b.0));
+        let mut places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(new, (_, old))| places[*old] = new);
         Ok(Graph {
             links: self.links.iter().map(|link| Link { ends: link.ends.map(|end| places[end]), ..*link }).collect(),
-            nodes: nodes.into_iter().map(|(_, node)| node).collect(),
+            nodes: order.iter().map(|(_, old)| self.nodes[*old].clone()).collect(),
             is_directed: self.is_directed,
         })
     }

@@ -55,7 +55,9 @@ impl Sums {
     fn add_row(&mut self, receiver: usize, row: &Cells, first: usize, unit: f64) -> Result<(), String> {
         let count = self.names.len();
         if receiver >= count || row.filled() > first + count {
-            return Err(format!("the row does not fit a square of {count} receivers with the header's names"));
+            return Err(format!(
+                "a square has a row for each of its {count} columns, under the same name, and no more"
+            ));
         }
         (0..count).try_for_each(|other| self.add(receiver, other, row.get(first + other), unit))
     }
@@ -139,8 +141,9 @@ fn square(table: &Table, names: &[String], skipped: usize, is_named: bool, unit:
 pub(super) fn named(text: &str) -> Option<Result<Measured, Fault>> {
     let (table, header) = first_row(text)?;
     let cells = first_cells(&table, header.len() + 1)?;
-    let is_known = |cell: &String| header[1..].iter().any(|name| folded(name) == folded(cell));
-    let is_named = number(&header[0]).is_none() && cells.len() > 2 && cells[1..3].iter().all(is_known);
+    let names: Vec<String> = header[1..].iter().map(|name| folded(name)).collect();
+    let known = cells.iter().skip(1).filter(|cell| names.contains(&folded(cell))).count();
+    let is_named = number(&header[0]).is_none() && known >= 2;
     // A header may lack its corner, as R writes it.
     let lacks_corner = cells.len() == header.len() + 1 && cells[1..] == header && number(&header[0]).is_none();
     match (lacks_corner, is_named && header.len() > 3) {

@@ -82,7 +82,7 @@ impl Generator {
                 [&self.senders, &self.hearers].map(|ends| pass.linear(&nodes, WIDTH).gather(ends.clone(), 1));
             let messages = (from + to + pass.dense(&self.link_features, WIDTH)).relu();
             let hidden = (pass.dense(&messages.means(&self.heard), WIDTH) + pass.linear(&nodes, WIDTH)).relu();
-            nodes = pass.dense(&hidden, WIDTH).scaled(UPDATE) + nodes;
+            nodes = nodes.plus(UPDATE, &pass.dense(&hidden, WIDTH));
         }
         nodes
     }
@@ -108,6 +108,6 @@ impl Generator {
             }
         };
         // Uncentred, the first steps drive every output far below zero together, where softplus passes no gradient.
-        pass.linear(&hidden.relu(), 1).centred() + pass.weight([1, 1], FIRST_BIAS, 0.0)
+        pass.linear(&hidden.relu(), 1).centred_on(&pass.weight([1, 1], FIRST_BIAS, 0.0))
     }
 }

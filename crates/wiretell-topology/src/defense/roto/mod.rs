@@ -64,7 +64,7 @@ impl Method for Roto {
         for iteration in 0..self.iterations {
             let mut pass = learner.learning();
             let output = generator.run(&mut pass);
-            let values: Vec<f64> = output.values().into_iter().map(f64::from).collect();
+            let values: Vec<f64> = output.values().iter().copied().map(f64::from).collect();
             if !values.iter().all(|value| value.is_finite()) {
                 break;
             }

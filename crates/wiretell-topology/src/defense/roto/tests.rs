@@ -57,7 +57,7 @@ fn every_weights_gradient_matches_finite_differences() {
     for kind in [Kind::Gnn, Kind::Mlp, Kind::Free] {
         let (generator, mut learner) = (Generator::new(kind, &network), Learner::new(Seed(3)));
         let output = |learner: &Learner| {
-            generator.run(&mut learner.answering()).values().into_iter().map(f64::from).collect::<Vec<_>>()
+            generator.run(&mut learner.answering()).values().iter().copied().map(f64::from).collect::<Vec<_>>()
         };
         let objective = objective(&network, &output(&learner));
         let mut pass = learner.learning();

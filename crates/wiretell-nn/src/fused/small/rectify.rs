@@ -2,8 +2,8 @@
 
 use wiretell_core::vector::vectorised;
 
-use super::buffer::Buffer;
-use super::glue::{Kernel, Passed};
+use crate::fused::buffer::Buffer;
+use crate::fused::glue::{Kernel, Passed};
 use crate::ops::{Activation, Dropout};
 
 pub(super) struct Rectify(pub Option<Dropout>);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use wiretell_core::vector::vectorised;
 
-use super::buffer::Buffer;
-use super::glue::{Kernel, Passed};
-use super::pointwise::combine;
+use crate::fused::buffer::Buffer;
+use crate::fused::glue::{Kernel, Passed};
+use crate::fused::pointwise::combine;
 
 pub(super) struct Sparse {
     /// Each entry's row and column, and its value.
