@@ -5,12 +5,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use wiretell_core::spec::{Entry, Param};
 use wiretell_core::{
-    Attack, Device, Extractor, Host, Model, Observed, Result, Row, Samples, Scores, Seed, Train, load_state, save_state,
+    Attack, Device, Extractor, Host, Model, Result, Row, Samples, Scores, Seed, Train, load_state, save_state,
 };
 use wiretell_learn::{Blend, BlendParams};
 
-use crate::profile::{SHAPE, VOLUME};
-use crate::sheet::FeatureSet;
+use crate::profile::{features, sizes_vary};
 
 pub(crate) const ENTRY: Entry<Arc<dyn Attack>> = Entry {
     name: "ensemble",
@@ -36,32 +35,15 @@ struct Ensemble {
     landmarks: usize,
 }
 
-const BOTH: FeatureSet = FeatureSet {
-    name: "ensemble-both",
-    summary: "",
-    fill: |sample, sheet| [SHAPE, VOLUME].iter().for_each(|set| (set.fill)(sample, sheet)),
-};
-
 #[derive(Serialize, Deserialize)]
 struct Fitted {
     with_sizes: bool,
     blend: Blend,
 }
 
-fn features(with_sizes: bool) -> FeatureSet {
-    if with_sizes { BOTH } else { SHAPE }
-}
-
 impl Attack for Ensemble {
     fn fit(&self, train: &Train, seed: Seed, _: &dyn Host) -> Result<Box<dyn Model>> {
-        let extremes = |sample: &Observed| {
-            sample
-                .packets
-                .iter()
-                .fold((u32::MAX, 0), |(least, most), packet| (least.min(packet.size), most.max(packet.size)))
-        };
-        let extremes = train.thinned(500, seed).samples().map(extremes)?;
-        let with_sizes = extremes.iter().map(|pair| pair.0).min() < extremes.iter().map(|pair| pair.1).max();
+        let with_sizes = sizes_vary(train.thinned(500, seed).samples())?;
         let rows: Vec<Row> = train.samples().features(&features(with_sizes))?;
         let columns = features(with_sizes).columns();
         let view_of = |place: &usize| columns[*place].split('_').next();

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use wiretell_core::spec::{self, Entry};
 use wiretell_core::{Attack, Error, Result};
 
+pub use self::profile::{ASPECTS, aspect, profile};
 pub use self::sheet::FeatureSet;
 use self::sites::wang;
 

@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use wiretell_core::spec::{Args, Param};
 use wiretell_core::{
-    Attack, Device, Epoch, Host, Model, Observed, Pretrained, Result, Samples, Scores, Seed, Train, View, load_state,
-    save_state,
+    Attack, Device, Epoch, Host, Model, Observed, Pretrained, Result, Row, Samples, Scores, Seed, Train, View,
+    load_state, save_state,
 };
 use wiretell_nn::{Albert, Architecture, Blueprint, Input, Network, Recipe, StoredNetwork, Weights};
 
@@ -173,6 +173,10 @@ impl<R: Reading, F: Fn(&Train) -> Result<R> + Send + Sync> Attack for Neural<F> 
 impl<R: Reading> Model for Fitted<R, Network> {
     fn predict(&self, samples: &Samples) -> Result<Scores> {
         self.network.predict(samples, &|sample| self.reading.encode(sample))
+    }
+
+    fn embed(&self, samples: &Samples) -> Option<Result<Vec<Row>>> {
+        Some(self.network.embed(samples, &|sample| self.reading.encode(sample)))
     }
 
     fn learning_curve(&self) -> &[Epoch] {

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use wiretell_core::stats::{ratio, sorted_quantile};
-use wiretell_core::{Direction, Packet};
+use wiretell_core::{Direction, Observed, Packet, Result, Samples};
 
 use crate::series::{by_direction, bytes, count_out, cumulative_curve, gaps, histogram, log_bucket, places, runs};
 use crate::sheet::{FeatureSet, Sheet};
@@ -44,6 +44,48 @@ pub const VOLUME: FeatureSet = FeatureSet {
         sheet.many("sizes", histogram::<SIZE_BUCKETS>(sample.packets.iter().map(bucket)));
     },
 };
+
+const BOTH: FeatureSet = FeatureSet {
+    name: "ensemble-both",
+    summary: "",
+    fill: |sample, sheet| [SHAPE, VOLUME].iter().for_each(|set| (set.fill)(sample, sheet)),
+};
+
+pub(crate) fn features(with_sizes: bool) -> FeatureSet {
+    if with_sizes { BOTH } else { SHAPE }
+}
+
+pub(crate) fn sizes_vary(samples: &Samples) -> Result<bool> {
+    let extremes = |sample: &Observed| {
+        sample
+            .packets
+            .iter()
+            .fold((u32::MAX, 0), |(least, most), packet| (least.min(packet.size), most.max(packet.size)))
+    };
+    let extremes = samples.map(extremes)?;
+    Ok(extremes.iter().map(|pair| pair.0).min() < extremes.iter().map(|pair| pair.1).max())
+}
+
+/// All the views that say anything of these samples.
+pub fn profile(samples: &Samples) -> Result<FeatureSet> {
+    sizes_vary(samples).map(features)
+}
+
+/// What a defense designer would call the groups of these features.
+pub const ASPECTS: [&str; 5] = ["volume", "timing", "order", "bursts", "sizes"];
+
+/// The aspect that one of [`profile`]'s features belongs to.
+pub fn aspect(feature: &str) -> &'static str {
+    let has = |word: &str| feature.contains(word);
+    match feature.split('_').next() {
+        Some("order" | "bytes") if has("total_0") || (has("order_total") && !has("total_3")) => "volume",
+        Some("timing") => "timing",
+        Some("pauses" | "dense") => "bursts",
+        Some("order") if has("run") => "bursts",
+        Some("order" | "grams") => "order",
+        _ => "sizes",
+    }
+}
 
 /// Whole numbers from 1, each about `percent` above the one before, up to `limit`.
 fn ladder(percent: usize, limit: usize) -> Vec<usize> {

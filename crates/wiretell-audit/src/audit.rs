@@ -8,6 +8,7 @@ use wiretell_core::{
 };
 use wiretell_defense::{Cost, measure_cost};
 
+use crate::bounds;
 use crate::controls::{self, RANDOM_CIPHERTEXT, SHUFFLED_LABELS, control};
 use crate::data::data;
 use crate::example::example;
@@ -16,8 +17,10 @@ use crate::listen::{Heard, Listener, Verdict, heard, listening};
 use crate::plan::{Named, Plan, Progress, Trial, defended};
 use crate::predictor::Predictor;
 use crate::prior::{checked_priors, seen_captures};
+use crate::recorded::Recorded;
 use crate::results::{
-    Attacker, Control, Decision, DefenseVerdict, Example, FORMAT, Importance, Outcome, Question, Results, Score,
+    Attacker, Bound, Control, DataCurve, Decision, DefenseVerdict, Example, FORMAT, Importance, Outcome, Question,
+    Results, Score,
 };
 use crate::score::{Answers, score};
 use crate::verdict::verdict;
@@ -49,6 +52,25 @@ struct Gathered {
     cost: Cost,
     example: Option<Example>,
     other_splits: [Option<Score>; 2],
+    bounds: Vec<Bound>,
+    data_curve: Option<DataCurve>,
+}
+
+/// Where defended traffic comes from.
+#[derive(Clone, Copy)]
+enum Cover<'a> {
+    Simulated(Option<&'a Named<dyn Defense>>),
+    Recorded(&'a Recorded),
+}
+
+impl<'a> Cover<'a> {
+    fn is_none(self) -> bool {
+        matches!(self, Self::Simulated(None))
+    }
+
+    fn simulated(self) -> Option<&'a Named<dyn Defense>> {
+        if let Self::Simulated(defense) = self { defense } else { None }
+    }
 }
 
 /// The attack with the highest score; the first of equals.
@@ -83,19 +105,19 @@ impl Run<'_> {
         })
     }
 
-    fn one_defense(
-        &mut self,
-        spec: &str,
-        defense: Option<&Named<dyn Defense>>,
-        fold: &Fold,
-        gathered: &mut Gathered,
-    ) -> Result<()> {
+    fn one_defense(&mut self, spec: &str, cover: Cover, fold: &Fold, gathered: &mut Gathered) -> Result<()> {
         self.progress.step(&format!("{spec}: cost"));
-        let (observation, was_fitted) = defended(self.dataset, defense, fold, self.plan.seed)?;
+        let dataset = if let Cover::Recorded(recorded) = cover { &recorded.dataset } else { self.dataset };
+        let defense = cover.simulated();
+        let (observation, was_fitted) = defended(dataset, defense, fold, self.plan.seed)?;
+        let estimates = self.plan.bounds && gathered.retrained.is_empty();
         if gathered.retrained.is_empty() {
             gathered.retrained.resize(self.plan.attacks.len(), Answered::default());
-            gathered.unaware.resize(if defense.is_some() { self.plan.attacks.len() } else { 0 }, Answered::default());
-            gathered.cost = measure_cost(&observation)?;
+            gathered.unaware.resize(if cover.is_none() { 0 } else { self.plan.attacks.len() }, Answered::default());
+            gathered.cost = match cover {
+                Cover::Recorded(recorded) => recorded.cost.clone(),
+                Cover::Simulated(_) => measure_cost(&observation)?,
+            };
             gathered.example = defense.and_then(|_| example(&observation, fold));
         }
         let heard = self.listens.then(|| heard(&observation)).transpose()?;
@@ -115,7 +137,7 @@ impl Run<'_> {
             let trained = self.train(trial, &observation, fold, heard.as_deref())?;
             let answered = &mut gathered.retrained[index];
             test(&trained, &observation, answered)?;
-            if defense.is_none() && trial.view.has_ciphertext() {
+            if cover.is_none() && trial.view.has_ciphertext() {
                 answered.scrambled.extend(trained.predictor.decide(&observation.scrambled(), fold)?);
             }
             answered.learning_curves.extend(trained.predictor.learning_curves());
@@ -125,19 +147,38 @@ impl Run<'_> {
             if let Some(explainer) = explainer.filter(|_| self.plan.importance && answered.importance.is_empty()) {
                 answered.importance = importance(explainer, &observation, fold, self.plan.seed)?;
             }
-            match defense {
-                Some(_) => test(&self.unaware[index], &observation, &mut gathered.unaware[index])?,
-                None if self.plan.defenses.is_empty() => {}
-                None => self.unaware.push(trained),
+            if let Some(model) = trained.predictor.single().filter(|_| estimates) {
+                gathered.bounds.extend(bounds::on_embedding(
+                    &format!("{}{view}", trial.spec),
+                    model,
+                    &observation,
+                    fold,
+                )?);
+            }
+            if !cover.is_none() {
+                test(&self.unaware[index], &observation, &mut gathered.unaware[index])?;
+            } else if !self.plan.defenses.is_empty() || !self.plan.recorded.is_empty() {
+                self.unaware.push(trained);
             }
         }
-        if defense.is_none() {
+        if cover.is_none() {
             self.progress.step("control: shuffled labels");
             let trial = self.plan.control_attack();
             self.control.extend(controls::shuffled_labels(trial, &observation, fold, self.plan.seed, self.progress)?);
         }
         let best = strongest(gathered.retrained.iter().map(|answered| score(&answered.decisions, self.answers)));
         let (trial, prior) = (&self.plan.attacks[best], &self.priors[best]);
+        if estimates {
+            self.progress.step(&format!("{spec}: bounds"));
+            gathered.bounds.splice(..0, bounds::on_features(&observation, fold)?);
+            let (attack, seen) = ((&*trial.spec, trial.attack.as_ref()), observation.viewed(trial.view));
+            let with_all = &gathered.retrained[best].decisions;
+            gathered.data_curve =
+                Some(bounds::data_curve(attack, &seen, fold, with_all, self.plan.seed, self.progress)?);
+        }
+        if let Cover::Recorded(_) = cover {
+            return Ok(());
+        }
         for ((other, what), found) in
             self.other_splits.iter().zip(["shuffled groups", "random flows"]).zip(&mut gathered.other_splits)
         {
@@ -169,8 +210,15 @@ pub fn audit(dataset: &Dataset, mut intake: Intake, plan: &Plan, progress: &dyn 
     };
     let (answers, leaky) = (Answers::of(dataset), matches!(rule, SplitRule::Random { .. }));
     let listens = answers.question == Question::ClosedWorld && dataset.window.is_some() && !leaky;
-    let steps = (plan.defenses.len() + 1) * (1 + plan.attacks.len() + other_splits.iter().flatten().count()) + 1;
-    progress.plan(split.folds.len() * steps);
+    let mut covers: Vec<_> =
+        plan.every_defense().map(|(spec, defense)| (spec, Cover::Simulated(defense), split.folds.clone())).collect();
+    let other_steps = covers.len() * other_splits.iter().flatten().count();
+    for recorded in &plan.recorded {
+        covers.push((&recorded.name, Cover::Recorded(recorded), recorded.folds(&split, rule, plan.seed)?));
+        intake.notes.push(recorded.note());
+    }
+    let steps = covers.len() * (1 + plan.attacks.len()) + other_steps + 1;
+    progress.plan(split.folds.len() * steps + covers.len() * usize::from(plan.bounds));
 
     let mut run = Run {
         dataset,
@@ -183,11 +231,11 @@ pub fn audit(dataset: &Dataset, mut intake: Intake, plan: &Plan, progress: &dyn 
         unaware: Vec::new(),
         control: Vec::new(),
     };
-    let mut gathered: Vec<Gathered> = plan.every_defense().map(|_| Gathered::default()).collect();
-    for fold in &split.folds {
+    let mut gathered: Vec<Gathered> = covers.iter().map(|_| Gathered::default()).collect();
+    for nth in 0..split.folds.len() {
         run.unaware.clear();
-        for ((spec, defense), gathered) in plan.every_defense().zip(&mut gathered) {
-            run.one_defense(spec, defense, fold, gathered)?;
+        for ((spec, cover, folds), gathered) in covers.iter().zip(&mut gathered) {
+            folds.get(nth).map_or(Ok(()), |fold| run.one_defense(spec, *cover, fold, gathered))?;
         }
     }
 
@@ -201,7 +249,7 @@ pub fn audit(dataset: &Dataset, mut intake: Intake, plan: &Plan, progress: &dyn 
     }));
 
     let (mut outcomes, mut defenses) = (Vec::new(), Vec::new());
-    for ((spec, defense), gathered) in plan.every_defense().zip(gathered) {
+    for ((spec, cover, _), gathered) in covers.into_iter().zip(gathered) {
         let first = outcomes.len();
         for (attacker, answered) in [(Attacker::Retrained, gathered.retrained), (Attacker::Unaware, gathered.unaware)] {
             outcomes.extend(plan.attacks.iter().zip(answered).map(|(trial, answered)| Outcome {
@@ -225,10 +273,12 @@ pub fn audit(dataset: &Dataset, mut intake: Intake, plan: &Plan, progress: &dyn 
             strongest: first + strongest(retrained.iter().map(|outcome| &outcome.score)),
             shuffled_groups,
             random_flows,
-            provisional: defense.is_some() && !plan.attacks.iter().any(|trial| trial.attack.is_deep()),
+            provisional: !cover.is_none() && !plan.attacks.iter().any(|trial| trial.attack.is_deep()),
             unusable: gathered.cost.undrained_traces > 0,
-            guarantee: defense.and_then(|defense| defense.value.guarantee()),
+            guarantee: cover.simulated().and_then(|defense| defense.value.guarantee()),
             example: gathered.example,
+            bounds: gathered.bounds,
+            data_curve: gathered.data_curve,
         });
     }
     let mut results = Results {
@@ -246,6 +296,7 @@ pub fn audit(dataset: &Dataset, mut intake: Intake, plan: &Plan, progress: &dyn 
         defenses,
         controls,
         window_sweep: Vec::new(),
+        tuning: None,
     };
     results.verdict = verdict(&results);
     Ok(results)

@@ -11,6 +11,7 @@ use wiretell_learn::{Forest, ForestParams};
 
 use crate::interval::share;
 use crate::results::Listening;
+use crate::score::balanced_accuracy;
 
 const DURATIONS: [Seconds; 3] = [900.0, 3600.0, 86_400.0];
 /// Windows that a model of cover traffic trains on. There can be millions, and most are alike.
@@ -189,6 +190,15 @@ impl Listener {
         }
         Ok(verdicts)
     }
+}
+
+/// The highest balanced accuracy of either way, over any duration.
+pub(crate) fn balanced_listening(verdicts: &[Verdict]) -> f64 {
+    let of = |(duration, way): (usize, usize)| {
+        let own = verdicts.iter().filter(|verdict| verdict.duration == duration);
+        balanced_accuracy(own.map(|verdict| (verdict.truth, verdict.answers[way])))
+    };
+    (0..DURATIONS.len()).flat_map(|duration| [(duration, 0), (duration, 1)]).map(of).fold(0.0, f64::max)
 }
 
 /// Scores each duration that the captures are long enough to tell from the one before.

@@ -7,6 +7,8 @@ use wiretell_core::{
 };
 use wiretell_defense::NONE;
 
+use crate::Recorded;
+
 /// A defense, with the SPEC that results call it by.
 pub struct Named<T: ?Sized> {
     /// The SPEC as given.
@@ -48,6 +50,10 @@ pub struct Plan {
     pub seed: Seed,
     /// Whether to say what each feature contributes.
     pub importance: bool,
+    /// Whether to estimate what any attacker could learn, and what more data would give.
+    pub bounds: bool,
+    /// Traffic that was defended elsewhere.
+    pub recorded: Vec<Recorded>,
 }
 
 /// The defense that a SPEC names, or `None` for `none`. Where the observer sees one direction, it runs on that alone.
@@ -59,7 +65,16 @@ pub fn defense_named(spec: &str, seen: Option<Direction>) -> Result<Option<Named
     Ok(wiretell_defense::parse(spec)?.map(|defense| Named { spec: spec.to_owned(), value: narrowed(defense) }))
 }
 
-fn distinct<T: Clone + PartialEq>(all: &[T]) -> Vec<T> {
+/// The SPEC of a defense, or of none, with a bottleneck of some rate behind it.
+pub fn behind_link(spec: &str, rate: Option<&str>) -> String {
+    match rate {
+        Some(rate) if spec.trim().eq_ignore_ascii_case(NONE) => format!("link:rate={rate}"),
+        Some(rate) => format!("{spec}+link:rate={rate}"),
+        None => spec.into(),
+    }
+}
+
+pub(crate) fn distinct<T: Clone + PartialEq>(all: &[T]) -> Vec<T> {
     (0..all.len()).filter(|&index| !all[..index].contains(&all[index])).map(|index| all[index].clone()).collect()
 }
 
@@ -128,7 +143,17 @@ impl Plan {
             split: None,
             seed: Seed(0),
             importance: false,
+            bounds: false,
+            recorded: Vec::new(),
         })
+    }
+
+    /// Runs the task's default attacks too.
+    pub fn with_default_attacks(mut self, task: Task) -> Result<Self> {
+        let mut attacks = trials(task, &[], &[])?;
+        self.attacks.retain(|own| attacks.iter().all(|usual| (&usual.spec, usual.view) != (&own.spec, own.view)));
+        attacks.append(&mut self.attacks);
+        Ok(Self { attacks, ..self })
     }
 
     /// The split to use: the one asked for, else the sides that the data came with, else time.

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use wiretell_core::{Epoch, Intake, Pretrained, Seconds, Task, View};
 pub use wiretell_defense::{Cost, Delay};
 
+use crate::tune::results::Tuning;
+
 /// The format of [`Results`].
 pub const FORMAT: u32 = 1;
 
@@ -222,6 +224,32 @@ pub struct Example {
     pub after: Vec<[u64; 2]>,
 }
 
+/// What nearest neighbours suggest that any attacker could learn from some features. These are estimates.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Bound {
+    /// `all`, an aspect such as `timing`, or a network's embedding.
+    pub features: String,
+    /// The nearest neighbour's error.
+    pub neighbour_error: f64,
+    /// The least error that an attacker could reach.
+    pub bayes_error: f64,
+    /// The mutual information with the class.
+    pub bits: f64,
+    /// The entropy of the class.
+    pub most_bits: f64,
+}
+
+/// The strongest attack's score as it gets more training data.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DataCurve {
+    /// The attack's SPEC.
+    pub attack: String,
+    /// Shares of the training side, with the score.
+    pub points: Vec<(f64, Estimate)>,
+    /// Whether all of it is surely better than half.
+    pub still_rising: bool,
+}
+
 /// How one defense did.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DefenseVerdict {
@@ -242,6 +270,12 @@ pub struct DefenseVerdict {
     pub guarantee: Option<String>,
     /// What it does to one trace.
     pub example: Option<Example>,
+    /// On request, what any attacker could learn, in the first fold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bounds: Vec<Bound>,
+    /// With those, what more data would give.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data_curve: Option<DataCurve>,
 }
 
 /// A run that shows where a score comes from.
@@ -362,6 +396,9 @@ pub struct Results {
     pub controls: Vec<Control>,
     /// On request, accuracy against window length.
     pub window_sweep: Vec<SweepPoint>,
+    /// The search that chose the defenses, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<Tuning>,
 }
 
 impl Results {

@@ -103,6 +103,16 @@ impl Tally {
     }
 }
 
+/// The mean recall of the right answers that occur among (truth, answer) pairs.
+pub(crate) fn balanced_accuracy(pairs: impl Iterator<Item = (usize, usize)>) -> f64 {
+    let mut counts: BTreeMap<usize, [f64; 2]> = BTreeMap::new();
+    for (truth, answer) in pairs {
+        let [right, all] = counts.entry(truth).or_default();
+        (*right, *all) = (*right + f64::from(truth == answer), *all + 1.0);
+    }
+    ratio(counts.values().map(|[right, all]| right / all).sum(), counts.len() as f64)
+}
+
 /// Scores at least one decision.
 pub(crate) fn score(decisions: &[Decision], answers: Answers) -> Score {
     let mut keys: Vec<_> = decisions.iter().map(|decision| (decision.group, decision.truth, decision.answer)).collect();
@@ -187,6 +197,11 @@ mod tests {
         assert_eq!((score.accuracy.value, score.chance, score.largest_class), (0.5, 0.25, 0.5));
         assert!((score.macro_f1.value - 7.0 / 18.0).abs() < 1e-9 && (score.weighted_f1.value - 0.5).abs() < 1e-9);
         assert_eq!(score.confusion, [(0, 0, 2), (0, 1, 1), (1, 1, 1), (1, 2, 1), (2, 0, 1)]);
+    }
+
+    #[test]
+    fn balanced_accuracy_counts_each_class_alike() {
+        assert_eq!(balanced_accuracy([(0, 0), (0, 0), (0, 0), (0, 1), (1, 0)].into_iter()), 0.375);
     }
 
     #[test]

@@ -62,6 +62,11 @@ pub trait Model: Send + Sync {
     /// Probabilities for each sample. The greatest is the model's answer.
     fn predict(&self, samples: &Samples) -> Result<Scores>;
 
+    /// For a network, what its last hidden layer makes of each sample.
+    fn embed(&self, _samples: &Samples) -> Option<Result<Vec<Row>>> {
+        None
+    }
+
     /// The model itself, if it can say what each feature contributes.
     fn explainer(&self) -> Option<&dyn Explain> {
         None

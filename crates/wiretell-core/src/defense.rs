@@ -70,6 +70,12 @@ pub trait Shaper {
         Ok(())
     }
 
+    /// The time up to which all its output has been sent, once it has been advanced to `time`. That is `time` itself,
+    /// unless it wraps a simulator that needs the whole trace.
+    fn settled(&self, time: Seconds) -> Seconds {
+        time
+    }
+
     /// Takes a real packet. [`Shaper::advance`] has been called with its time.
     fn arrive(&mut self, packet: Packet, sink: &mut Sink) -> Result<(), Overflow>;
 
@@ -77,6 +83,15 @@ pub trait Shaper {
     fn finish(&mut self, _sink: &mut Sink) -> Result<(), Overflow> {
         Ok(())
     }
+}
+
+/// Maybenot machines, each in the form that Maybenot loads.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Machines {
+    /// The client's.
+    pub client: Vec<String>,
+    /// The server's.
+    pub server: Vec<String>,
 }
 
 /// A way to change traffic so that it tells less.
@@ -94,8 +109,13 @@ pub trait Defense: Send + Sync {
         false
     }
 
-    /// What it promises formally, for the report.
+    /// What it promises formally or rests on, for the report.
     fn guarantee(&self) -> Option<String> {
+        None
+    }
+
+    /// Machines that come close to it, if there are any.
+    fn machines(&self) -> Option<Machines> {
         None
     }
 }

@@ -12,6 +12,7 @@ mod intake;
 mod observe;
 mod partition;
 mod random;
+mod rehearsal;
 mod repack;
 mod samples;
 pub mod spec;
@@ -26,7 +27,7 @@ mod window;
 
 pub use attack::{Attack, Explain, Extractor, Model, Prior, Row, Scores, load_state, save_state};
 pub use dataset::{Dataset, Event, Label, Recording, Sample, Side, Task, UNMONITORED, natural_order, numbered_classes};
-pub use defense::{Defense, MAX_SENT_PACKETS, Output, Overflow, Setting, Shaper, Sink, shape};
+pub use defense::{Defense, MAX_SENT_PACKETS, Machines, Output, Overflow, Setting, Shaper, Sink, shape};
 pub use error::{Error, Result};
 pub use flow::{Content, Conversation, FlowRule, KEPT_BYTES, KEPT_PACKETS, Payload};
 pub use graph::{Graph, Link, MAX_LINKS, MAX_NODES, MAX_RECEIVERS, Measured, Node, Pairs};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use crate::units::{parse_bytes, parse_duration, parse_share, show_duration};
+use crate::units::{parse_bytes, parse_duration, parse_rate, parse_share, show_duration};
 use crate::{Error, Result, Seconds};
 
 /// A parameter that a SPEC may set.
@@ -130,6 +130,11 @@ impl Args {
     /// A duration.
     pub fn duration(&self, key: &str, range: RangeInclusive<Seconds>) -> Result<Seconds> {
         self.within(key, parse_duration, range, show_duration)
+    }
+
+    /// Bytes a second.
+    pub fn rate(&self, key: &str, range: RangeInclusive<f64>) -> Result<f64> {
+        self.within(key, parse_rate, range, |rate| format!("{rate}B/s"))
     }
 
     /// A size in bytes.

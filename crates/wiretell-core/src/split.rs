@@ -126,7 +126,7 @@ fn origins(dataset: &Dataset) -> Vec<usize> {
 /// One division into a training side and a test side.
 #[derive(Debug, Clone)]
 pub struct Fold {
-    sides: Vec<Option<Side>>,
+    pub(crate) sides: Vec<Option<Side>>,
     groups: Arc<[Option<usize>]>,
 }
 
@@ -137,6 +137,14 @@ impl Fold {
         Self { sides: vec![Some(Side::Train); dataset.samples.len()], groups }
     }
 
+    /// The sides and groups of some samples, for a data set whose samples stand for those.
+    pub fn of_samples(&self, samples: &[usize]) -> Self {
+        Self {
+            sides: samples.iter().map(|&sample| self.sides[sample]).collect(),
+            groups: samples.iter().map(|&sample| self.groups[sample]).collect(),
+        }
+    }
+
     /// The samples on one side, idle windows included.
     pub fn side(&self, side: Side) -> impl Iterator<Item = usize> + '_ {
         (0..self.sides.len()).filter(move |&index| self.sides[index] == Some(side))
@@ -145,6 +153,11 @@ impl Fold {
     /// The samples on one side that count by themselves.
     pub fn scored(&self, dataset: &Dataset, side: Side) -> Vec<usize> {
         self.side(side).filter(|&index| dataset.samples[index].scored).collect()
+    }
+
+    /// Whether there is something to train on and something to test.
+    pub fn has_both_sides(&self, dataset: &Dataset) -> bool {
+        [Side::Train, Side::Test].iter().all(|&side| !self.scored(dataset, side).is_empty())
     }
 
     /// The group or time block of a sample that is on either side.
@@ -199,7 +212,7 @@ impl Split {
         };
         let groups: Arc<[Option<usize>]> = groups.into();
         let mut folds: Vec<Fold> = sides.into_iter().map(|sides| Fold { sides, groups: groups.clone() }).collect();
-        folds.retain(|fold| [Side::Train, Side::Test].iter().all(|&side| !fold.scored(dataset, side).is_empty()));
+        folds.retain(|fold| fold.has_both_sides(dataset));
         if folds.is_empty() {
             return Err(Error::Input(
                 "the split leaves nothing to train on or nothing to test; each class needs at least two samples".into(),

@@ -134,6 +134,8 @@ pub struct Trace {
     pub unit: SizeUnit,
     /// For a flow, its ends and its first payloads.
     pub flow: Option<Arc<Conversation>>,
+    /// For each packet, whether its file marks it as a dummy; empty if it marks none. Only costs read this.
+    pub dummies: Vec<bool>,
 }
 
 impl Trace {

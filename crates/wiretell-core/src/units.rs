@@ -60,6 +60,27 @@ pub fn parse_bytes(text: &str) -> Result<f64, String> {
         .ok_or_else(|| format!("{text:?} is not a size; write bytes, as in 1500 or 10kB"))
 }
 
+/// Reads a rate such as `10Mbit` or `2MB`, with or without `/s`, as bytes a second.
+pub fn parse_rate(text: &str) -> Result<f64, String> {
+    const BITS: &[(&str, f64)] = &[
+        ("bit", 1.0),
+        ("kbit", 1e3),
+        ("mbit", 1e6),
+        ("gbit", 1e9),
+        ("bps", 1.0),
+        ("kbps", 1e3),
+        ("mbps", 1e6),
+        ("gbps", 1e9),
+    ];
+    let amount = text.trim().trim_end_matches("/s");
+    // `Mb` could be either, so bytes need their capital.
+    let in_bytes = || quantity(amount, SIZE_UNITS).filter(|_| amount.ends_with('B'));
+    quantity(amount, BITS)
+        .map(|bits| bits / 8.0)
+        .or_else(in_bytes)
+        .ok_or_else(|| format!("{text:?} is not a rate; write it as in 10Mbit or 2MB/s"))
+}
+
 /// Reads a share such as `0.3` or `30%`.
 pub fn parse_share(text: &str) -> Result<f64, String> {
     quantity(text, &[("", 1.0), ("%", 0.01)]).ok_or_else(|| format!("{text:?} is not a share; write 0.3 or 30%"))
@@ -98,6 +119,10 @@ mod tests {
         assert_eq!(parse_bytes("2.5MB"), Ok(2_500_000.0));
         assert_eq!(parse_bytes("MTU"), Ok(1500.0));
         assert_eq!(parse_share("30%"), Ok(0.3));
+        assert_eq!(
+            ["8Mbit/s", "8 mbps", "1MB/s", "1Mb"].map(|text| parse_rate(text).ok()),
+            [Some(1e6), Some(1e6), Some(1e6), None]
+        );
     }
 
     #[test]

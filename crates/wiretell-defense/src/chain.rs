@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rand::{RngExt, SeedableRng};
-use wiretell_core::{Defense, Output, Overflow, Packet, Result, Rng, Seconds, Setting, Shaper, Sink, Train};
+use wiretell_core::{Defense, Machines, Output, Overflow, Packet, Result, Rng, Seconds, Setting, Shaper, Sink, Train};
 
 pub(crate) struct Chain {
     pub first: Arc<dyn Defense>,
@@ -37,6 +37,15 @@ impl Defense for Chain {
     fn guarantee(&self) -> Option<String> {
         let promises: Vec<String> = [&self.first, &self.second].iter().filter_map(|link| link.guarantee()).collect();
         (!promises.is_empty()).then(|| promises.join(" "))
+    }
+
+    /// Maybenot runs machines side by side and not one after another, which is near enough for padding.
+    fn machines(&self) -> Option<Machines> {
+        let (first, second) = (self.first.machines()?, self.second.machines()?);
+        Some(Machines {
+            client: [first.client, second.client].concat(),
+            server: [first.server, second.server].concat(),
+        })
     }
 }
 
@@ -125,7 +134,11 @@ struct Chained<'a> {
 impl Shaper for Chained<'_> {
     fn advance(&mut self, time: Seconds, sink: &mut Sink) -> Result<(), Overflow> {
         self.first.advance(time, &mut |output| self.rest.take(output, sink))?;
-        self.rest.advance(time, sink)
+        self.rest.advance(self.first.settled(time), sink)
+    }
+
+    fn settled(&self, time: Seconds) -> Seconds {
+        self.rest.second.settled(self.first.settled(time))
     }
 
     fn arrive(&mut self, packet: Packet, sink: &mut Sink) -> Result<(), Overflow> {

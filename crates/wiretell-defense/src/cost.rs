@@ -4,24 +4,42 @@ use hdrhistogram::Histogram;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use wiretell_core::stats::ratio;
-use wiretell_core::{Error, Observation, Output, Result, Seconds};
+use wiretell_core::{Error, Observation, Output, Overflow, Result, Seconds, Sink, Trace};
 
 use crate::ledger::Ledger;
 
 /// A backlog that is still there at the end has never drained if it lasts this long, and half the trace.
 const LONG_BACKLOG: Seconds = 600.0;
 
-/// How long real packets wait for their last byte to leave, in milliseconds.
+/// How long real packets wait for their last byte to leave, in milliseconds. What is unknown is NaN, and `null` in JSON.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Delay {
     /// The mean.
+    #[serde(deserialize_with = "unless_null")]
     pub mean: f64,
     /// The median, to three digits.
+    #[serde(deserialize_with = "unless_null")]
     pub median: f64,
     /// The 99th percentile, to three digits.
+    #[serde(deserialize_with = "unless_null")]
     pub p99: f64,
     /// The greatest.
+    #[serde(deserialize_with = "unless_null")]
     pub max: f64,
+}
+
+fn unless_null<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or(f64::NAN))
+}
+
+impl Delay {
+    /// For traces whose real packets cannot be matched with originals.
+    pub const UNKNOWN: Self = Self { mean: f64::NAN, median: f64::NAN, p99: f64::NAN, max: f64::NAN };
+
+    /// Whether it could be measured.
+    pub fn is_known(&self) -> bool {
+        !self.mean.is_nan()
+    }
 }
 
 /// What a defense costs over a whole data set. Ratios are of totals, not means of ratios.
@@ -64,11 +82,10 @@ struct Totals {
 }
 
 impl Totals {
-    fn add_trace(&mut self, observation: &Observation, recording: usize) -> Result<()> {
-        let trace = &observation.dataset().recordings[recording].trace;
+    fn add_trace(&mut self, trace: &Trace, stream: impl FnOnce(&mut Sink) -> Result<(), Overflow>) -> Result<()> {
         let mut ledger = Ledger::new(&trace.packets);
         let (mut undelayed, mut end) = (0, 0.0);
-        observation.stream(recording, &mut |output| {
+        stream(&mut |output| {
             ledger.book(output, |delay| if delay == 0.0 { undelayed += 1 } else { self.add_delay(delay) });
             match output {
                 Output::Dropped { bytes, .. } => self.cost.dropped_bytes += bytes,
@@ -146,6 +163,16 @@ impl Totals {
 
 /// Runs a defense over every trace and adds up what it costs.
 pub fn measure_cost(observation: &Observation) -> Result<Cost> {
+    let recordings = &observation.dataset().recordings;
+    cost_of(recordings.len(), |nth| &recordings[nth].trace, |nth, sink| observation.stream(nth, sink))
+}
+
+/// Adds up what `stream` makes of each of `count` traces.
+pub(crate) fn cost_of<'a>(
+    count: usize,
+    trace: impl Fn(usize) -> &'a Trace + Sync,
+    stream: impl Fn(usize, &mut Sink) -> Result<(), Overflow> + Sync,
+) -> Result<Cost> {
     let delays = Histogram::new_with_max(1 << 50, 3).map_err(|error| Error::Input(error.to_string()))?;
     let zero = Totals {
         cost: Cost::default(),
@@ -157,10 +184,10 @@ pub fn measure_cost(observation: &Observation) -> Result<Cost> {
         byte_seconds: 0.0,
     };
     // Fixed parts, merged in order, keep the sums the same at any thread count.
-    let recordings: Vec<usize> = (0..observation.dataset().recordings.len()).collect();
+    let recordings: Vec<usize> = (0..count).collect();
     let parts = recordings.par_chunks(recordings.len().div_ceil(32).max(1)).map(|recordings| {
         let mut totals = zero.clone();
-        recordings.iter().try_for_each(|&recording| totals.add_trace(observation, recording))?;
+        recordings.iter().try_for_each(|&nth| totals.add_trace(trace(nth), |sink| stream(nth, sink)))?;
         Ok(totals)
     });
     Ok(parts.collect::<Result<Vec<_>>>()?.into_iter().fold(zero.clone(), Totals::merge).finish())

@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use rand::RngExt;
-use rand::seq::IndexedRandom;
 use rand_distr::Exp1;
 use wiretell_core::spec::{Entry, Param};
 use wiretell_core::{
-    Defense, Direction, Output, Overflow, Packet, Result, Rng, Seconds, Seed, Setting, Shaper, Sink, Train,
+    Defense, Direction, Machines, Output, Overflow, Packet, Result, Rng, Seconds, Setting, Shaper, Sink, Train,
 };
 
-/// Training samples, and packets of each, that dummies are modelled on.
-const MODEL_SAMPLES: usize = 2000;
-const MODEL_PACKETS: usize = 64;
+use crate::dummies::Dummies;
+use crate::maybenot::export;
 
 pub(crate) const ENTRY: Entry<Arc<dyn Defense>> = Entry {
     name: "front",
@@ -22,50 +20,52 @@ pub(crate) const ENTRY: Entry<Arc<dyn Defense>> = Entry {
         Param::new("n", "1700", "most dummies from each side"),
         Param::new("min-window", "1s", "least scale of the dummies' times"),
         Param::new("max-window", "14s", "greatest scale of the dummies' times"),
+        Param::new("upload", "100%", "the share of n that the client may send"),
+        Param::new("burst", "1", "the mean count of dummies that leave together; the paper has no bursts"),
     ],
     build: |args| {
-        let least = args.duration("min-window", 0.001..=3600.0)?;
-        let windows = (least, args.duration("max-window", least..=3600.0)?);
-        Ok(Arc::new(Front { most: args.count("n", 1..=1_000_000)?, windows, models: Default::default() }))
+        let (least, most) = (args.duration("min-window", 0.001..=3600.0)?, args.count("n", 1..=1_000_000)?);
+        Ok(Arc::new(Front {
+            most: [((most as f64 * args.share("upload", 0.0..=10.0)?).round() as usize).max(1), most],
+            windows: (least, args.duration("max-window", least..=3600.0)?),
+            burst: args.number("burst", 1.0..=10_000.0)?,
+            dummies: Dummies::default(),
+        }))
     },
 };
 
 struct Front {
-    most: usize,
+    most: [usize; 2],
     windows: (Seconds, Seconds),
-    /// Real packets of each direction. A dummy of a size that real traffic lacks would be filtered out at a glance.
-    models: [Vec<Packet>; 2],
+    burst: f64,
+    dummies: Dummies,
 }
 
 impl Defense for Front {
     fn fit(&self, train: &Train) -> Result<Option<Arc<dyn Defense>>> {
-        let some_packets = |packets: &[Packet]| -> Vec<Packet> {
-            let count = packets.len().min(MODEL_PACKETS);
-            (0..count).map(|index| packets[index * packets.len() / count]).collect()
-        };
-        let packets =
-            train.thinned(MODEL_SAMPLES, Seed(0)).samples().map(|sample| some_packets(sample.packets))?.concat();
-        if packets.iter().all(|packet| packet.size == wiretell_core::CELL_BYTES) {
-            return Ok(None);
-        }
-        let models =
-            Direction::BOTH.map(|direction| packets.iter().filter(|p| p.direction == direction).copied().collect());
-        Ok(Some(Arc::new(Self { models, ..*self })))
+        Ok(Dummies::fit(train)?.map(|dummies| Arc::new(Self { dummies, ..*self }) as _))
     }
 
     fn start(&self, _: Setting, mut rng: Rng) -> Box<dyn Shaper + '_> {
         let sides = Direction::BOTH.map(|direction| {
-            let (left, scale) = (rng.random_range(1..=self.most), rng.random_range(self.windows.0..=self.windows.1));
+            let left = (rng.random_range(1..=self.most[direction.index()]) as f64 / self.burst).ceil() as usize;
+            let scale = rng.random_range(self.windows.0..=self.windows.1);
             Side { direction, left, scale, origin: None, exponential: 0.0, next: f64::INFINITY }
         });
         let mut running = Running { front: self, sides, rng };
         running.sides[Direction::Out.index()].begin(0.0, &mut running.rng);
         Box::new(running)
     }
+
+    fn machines(&self) -> Option<Machines> {
+        let [client, server] = self.most.map(|most| export::front(most, self.windows, self.burst));
+        Some(export::written([vec![client?], vec![server?]]))
+    }
 }
 
 struct Side {
     direction: Direction,
+    /// Bursts still to be drawn.
     left: usize,
     scale: Seconds,
     origin: Option<Seconds>,
@@ -106,10 +106,10 @@ impl Shaper for Running<'_> {
             if side.next >= time {
                 return Ok(());
             }
-            let cell = Packet::new(0.0, side.direction, wiretell_core::CELL_BYTES);
-            let model = self.front.models[side.direction.index()].choose(&mut self.rng).unwrap_or(&cell);
-            sink(Output::Sent { packet: Packet { time: side.next, ..*model }, real: 0 })?;
-            side.draw(&mut self.rng);
+            sink(self.front.dummies.send(side.next, side.direction, &mut self.rng))?;
+            if self.front.burst == 1.0 || self.rng.random_bool(self.front.burst.recip()) {
+                side.draw(&mut self.rng);
+            }
         }
     }
 

@@ -1,22 +1,22 @@
 //! A defense that covers one direction, as a home router alone can. The other direction stays visible.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use wiretell_core::{Defense, Direction, Output, Overflow, Packet, Result, Rng, Seconds, Setting, Shaper, Sink, Train};
 
-#[derive(Clone)]
-pub(crate) struct OneWay<T> {
-    pub defense: T,
+pub(crate) struct OneWay {
+    pub defense: Arc<dyn Defense>,
     pub covered: Direction,
 }
 
-impl Defense for OneWay<Arc<dyn Defense>> {
+impl Defense for OneWay {
     fn fit(&self, train: &Train) -> Result<Option<Arc<dyn Defense>>> {
         Ok(self.defense.fit(train)?.map(|defense| Arc::new(Self { defense, ..*self }) as _))
     }
 
     fn start(&self, setting: Setting, rng: Rng) -> Box<dyn Shaper + '_> {
-        Box::new(OneWay { defense: self.defense.start(setting, rng), covered: self.covered })
+        Box::new(Running { inner: self.defense.start(setting, rng), covered: self.covered, passing: VecDeque::new() })
     }
 
     fn may_drop(&self) -> bool {
@@ -28,27 +28,54 @@ impl Defense for OneWay<Arc<dyn Defense>> {
     }
 }
 
-fn only<'a>(covered: Direction, sink: &'a mut Sink) -> impl FnMut(Output) -> Result<(), Overflow> + 'a {
-    move |output| match output {
-        Output::Sent { packet, .. } if packet.direction != covered => Ok(()),
-        _ => sink(output),
+struct Running<'a> {
+    inner: Box<dyn Shaper + 'a>,
+    covered: Direction,
+    /// The other direction's packets, while the covered one's output lags behind them.
+    passing: VecDeque<Packet>,
+}
+
+fn pass_until(passing: &mut VecDeque<Packet>, time: Seconds, sink: &mut Sink) -> Result<(), Overflow> {
+    passing
+        .drain(..passing.partition_point(|packet| packet.time <= time))
+        .try_for_each(|packet| sink(Output::whole(packet)))
+}
+
+impl Running<'_> {
+    fn run(
+        &mut self,
+        sink: &mut Sink,
+        step: impl FnOnce(&mut dyn Shaper, &mut Sink) -> Result<(), Overflow>,
+    ) -> Result<(), Overflow> {
+        step(&mut *self.inner, &mut |output| match output {
+            Output::Sent { packet, .. } if packet.direction != self.covered => Ok(()),
+            Output::Sent { packet, .. } if !self.passing.is_empty() => {
+                pass_until(&mut self.passing, packet.time, sink).and_then(|()| sink(output))
+            }
+            _ => sink(output),
+        })
     }
 }
 
-impl Shaper for OneWay<Box<dyn Shaper + '_>> {
+impl Shaper for Running<'_> {
     fn advance(&mut self, time: Seconds, sink: &mut Sink) -> Result<(), Overflow> {
-        self.defense.advance(time, &mut only(self.covered, sink))
+        self.run(sink, |inner, sink| inner.advance(time, sink))
+    }
+
+    fn settled(&self, time: Seconds) -> Seconds {
+        self.inner.settled(time)
     }
 
     fn arrive(&mut self, packet: Packet, sink: &mut Sink) -> Result<(), Overflow> {
         if packet.direction == self.covered {
-            self.defense.arrive(packet, &mut only(self.covered, sink))
-        } else {
-            sink(Output::whole(packet))
+            return self.run(sink, |inner, sink| inner.arrive(packet, sink));
         }
+        self.passing.push_back(packet);
+        pass_until(&mut self.passing, self.inner.settled(packet.time), sink)
     }
 
     fn finish(&mut self, sink: &mut Sink) -> Result<(), Overflow> {
-        self.defense.finish(&mut only(self.covered, sink))
+        self.run(sink, |inner, sink| inner.finish(sink))?;
+        pass_until(&mut self.passing, f64::INFINITY, sink)
     }
 }

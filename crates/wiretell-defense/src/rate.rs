@@ -34,8 +34,18 @@ pub(crate) const EXPONENTIAL: Entry<Arc<dyn Defense>> = Entry {
     build: |args| Ok(Arc::new(Rate { gap: args.duration("gap", GAPS)?, pace: Pace::Exponential })),
 };
 
+pub(crate) const LINK: Entry<Arc<dyn Defense>> = Entry {
+    name: "link",
+    summary: "no defense, but a bottleneck to chain behind one: each packet waits until the one before it has gone through",
+    source: "",
+    params: &[Param::new("rate", "10Mbit", "each way; for two rates, chain two links with `direction`")],
+    build: |args| Ok(Arc::new(Rate { gap: args.rate("rate", 1.0..=1e12)?.recip(), pace: Pace::Bytes })),
+};
+
 #[derive(Clone, Copy)]
 enum Pace {
+    /// The gap is that of one byte.
+    Bytes,
     Grid,
     Spacing,
     Exponential,
@@ -49,7 +59,8 @@ struct Rate {
 
 impl Defense for Rate {
     fn start(&self, _: Setting, rng: Rng) -> Box<dyn Shaper + '_> {
-        let lane = || Lane { clock: Clock::new(self.gap, 0), last: f64::NEG_INFINITY, leaving: VecDeque::new() };
+        let lane =
+            || Lane { clock: Clock::new(self.gap, 0), last: f64::NEG_INFINITY, last_size: 0, leaving: VecDeque::new() };
         Box::new(Running { rate: *self, lanes: [lane(), lane()], rng })
     }
 }
@@ -57,6 +68,7 @@ impl Defense for Rate {
 struct Lane {
     clock: Clock,
     last: Seconds,
+    last_size: u32,
     /// Packets with the times at which they will leave.
     leaving: VecDeque<Packet>,
 }
@@ -87,6 +99,9 @@ impl Shaper for Running {
                 lane.clock.skip_to(packet.time);
                 lane.clock.tick()
             }
+            Pace::Bytes => packet
+                .time
+                .max(lane.last + self.rate.gap * f64::from(std::mem::replace(&mut lane.last_size, packet.size))),
             Pace::Spacing => packet.time.max(lane.last + self.rate.gap),
             // Exponential gaps have no memory, so the ticks that went unused need not be drawn.
             Pace::Exponential => packet.time.max(lane.last) + self.rate.gap * self.rng.sample::<f64, _>(Exp1),

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use rand::RngExt;
 use wiretell_core::spec::{Entry, Param};
 use wiretell_core::{
-    CELL_BYTES, Defense, Direction, Output, Overflow, Packet, Rng, Seconds, Setting, Shaper, Sink, SizeUnit,
+    CELL_BYTES, Defense, Direction, Machines, Output, Overflow, Packet, Rng, Seconds, Setting, Shaper, Sink, SizeUnit,
 };
 
+use crate::maybenot::export;
 use crate::slotted::{Clock, GAPS, SIZES};
 
 pub(crate) const ENTRY: Entry<Arc<dyn Defense>> = Entry {
@@ -51,6 +52,13 @@ impl Defense for Tamaraw {
             queue: VecDeque::new(),
             rng,
         })
+    }
+
+    /// A machine cannot tell that a load is over, so this is the rates without the ending.
+    fn machines(&self) -> Option<Machines> {
+        let [client, server] = self.gaps.map(export::constant);
+        Some(export::written([vec![client?], vec![server?]]))
+            .filter(|_| self.size.is_none_or(|size| size == CELL_BYTES))
     }
 }
 

@@ -6,6 +6,7 @@ mod forest;
 mod linear;
 pub mod neighbours;
 mod ridge;
+pub mod separation;
 mod svm;
 mod vector;
 

@@ -41,6 +41,9 @@ pub trait Engine: Send + Sync {
     /// For each input, a logit for each class.
     fn logits(&self, inputs: &[Input]) -> Vec<f32>;
 
+    /// For each input, the last hidden layer; the logits where they come from no dense layer.
+    fn embeddings(&self, inputs: &[Input]) -> Vec<f32>;
+
     /// The loss that [`Self::learn`] would give, without dropout.
     fn loss(&self, inputs: &[Input], targets: Vec<f32>) -> f32;
 
@@ -114,13 +117,24 @@ impl<B: Backend, O: Ops<Autodiff<B>>> OnBackend<B, O> {
     }
 }
 
-impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> Engine for OnBackend<B, O> {
-    fn logits(&self, inputs: &[Input]) -> Vec<f32> {
+impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> OnBackend<B, O> {
+    /// `choose` is given the logits and the last hidden layer.
+    fn answer(&self, inputs: &[Input], choose: fn(Tensor<B, 2>, Option<Tensor<B, 2>>) -> Tensor<B, 2>) -> Vec<f32> {
         let answer = |inputs: &[Input]| {
             let mut layers = Layers::<B, O>::new(self.tensors.clone(), Mode::Answer, &self.device);
-            values(self.blueprint.logits(&mut layers, inputs, &self.device))
+            values(choose(self.blueprint.logits(&mut layers, inputs, &self.device), layers.hidden))
         };
         inputs.par_chunks(self.answered_together()).flat_map_iter(answer).collect()
+    }
+}
+
+impl<B: Backend, O: Ops<B> + Ops<Autodiff<B>>> Engine for OnBackend<B, O> {
+    fn logits(&self, inputs: &[Input]) -> Vec<f32> {
+        self.answer(inputs, |logits, _| logits)
+    }
+
+    fn embeddings(&self, inputs: &[Input]) -> Vec<f32> {
+        self.answer(inputs, |logits, hidden| hidden.unwrap_or(logits))
     }
 
     fn loss(&self, inputs: &[Input], targets: Vec<f32>) -> f32 {

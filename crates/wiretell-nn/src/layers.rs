@@ -36,6 +36,8 @@ pub(crate) struct Layers<B: Backend, O> {
     pub tensors: Tensors<B>,
     /// The moments of this batch.
     pub measured: Tensors<B>,
+    /// What the last dense layer was given.
+    pub hidden: Option<Tensor<B, 2>>,
     mode: Mode,
     device: B::Device,
     ops: PhantomData<O>,
@@ -66,7 +68,7 @@ impl Activation {
 
 impl<B: Backend, O: Ops<B>> Layers<B, O> {
     pub fn new(tensors: Tensors<B>, mode: Mode, device: &B::Device) -> Self {
-        Self { tensors, measured: Tensors::new(), mode, device: device.clone(), ops: PhantomData }
+        Self { tensors, measured: Tensors::new(), hidden: None, mode, device: device.clone(), ops: PhantomData }
     }
 
     /// A matrix whose value at (row, column) starts as `first` makes it from a draw between -1 and 1.
@@ -177,6 +179,7 @@ impl<B: Backend, O: Ops<B>> Layers<B, O> {
         outputs: usize,
         ending: impl Into<Ending<B>>,
     ) -> Sequences<B> {
+        self.hidden = Some(input.rows.clone());
         let products = self.linear(name, input, outputs);
         self.biased(name, products, ending)
     }

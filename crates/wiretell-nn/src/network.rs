@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use wiretell_core::stats::softmax;
-use wiretell_core::{Device, Epoch, Error, Result, Samples, Scores};
+use wiretell_core::{Device, Epoch, Error, Result, Row, Samples, Scores};
 
 use crate::input::Scaling;
 use crate::{Albert, Blueprint, Encode, Engine, Input, Weights, engine};
@@ -54,9 +54,25 @@ impl Network {
         scores
     }
 
+    /// Each sample's last hidden layer, as the mean over its sequences.
+    pub fn embed(&self, samples: &Samples, encode: &Encode) -> Result<Vec<Row>> {
+        let rows = self.means(samples, encode, |inputs| self.engine.embeddings(inputs), Row::from);
+        crate::fused::release();
+        rows
+    }
+
     pub(crate) fn scores(&self, samples: &Samples, encode: &Encode) -> Result<Scores> {
-        let (size, classes) = (self.engine.answered_together(), self.blueprint.classes);
-        samples.map_in_batches(size, encode, |batch, scores| {
+        self.means(samples, encode, |inputs| self.engine.logits(inputs), softmax)
+    }
+
+    fn means<T: Send>(
+        &self,
+        samples: &Samples,
+        encode: &Encode,
+        answer: impl Fn(&[Input]) -> Vec<f32> + Sync,
+        finish: fn(Vec<f32>) -> T,
+    ) -> Result<Vec<T>> {
+        samples.map_in_batches(self.engine.answered_together(), encode, |batch, scores| {
             // Cover traffic makes one sequence like the last, for weeks.
             let (mut distinct, mut places): (Vec<Input>, Vec<usize>) = Default::default();
             let counts: Vec<usize> = batch.iter().map(Vec::len).collect();
@@ -66,14 +82,15 @@ impl Network {
                 }
                 places.push(distinct.len() - 1);
             }
-            let logits = self.engine.logits(&distinct);
-            let mut rows = places.into_iter().map(|place| &logits[place * classes..][..classes]);
+            let answers = answer(&distinct);
+            let width = answers.len() / distinct.len().max(1);
+            let mut rows = places.into_iter().map(|place| &answers[place * width..][..width]);
             scores.extend(counts.into_iter().map(|count| {
-                let mut mean = vec![0.0; classes];
+                let mut mean = vec![0.0; width];
                 for row in rows.by_ref().take(count) {
-                    mean.iter_mut().zip(row).for_each(|(mean, logit)| *mean += logit / count as f32);
+                    mean.iter_mut().zip(row).for_each(|(mean, value)| *mean += value / count as f32);
                 }
-                softmax(mean)
+                finish(mean)
             }));
         })
     }

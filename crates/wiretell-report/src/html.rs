@@ -7,10 +7,12 @@ use wiretell_audit::reproduce::Reproduction;
 use wiretell_audit::results::{Outcome, Results};
 use wiretell_core::{Intake, Task};
 
-use crate::{Plot, Table, plot, printable, tables};
+use crate::{Plot, Table, plot, printable, tables, tuning};
 
 /// Problems listed on the page. `results.json` has them all.
 const PROBLEMS_SHOWN: usize = 50;
+
+const BOUNDS: &str = "Estimates from nearest neighbours, for these features and this much data. They are no guarantee: with few samples or poor features they understate what leaks. The aspects overlap, so their bits do not add up.";
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -119,13 +121,19 @@ pub fn audit_page(results: &Results) -> Page {
         _ => "Attackers saw sizes, times and directions, and TCP or UDP where no tunnel hides it.",
     };
     let limits = format!(
-        "{seen} Defenses are replayed open loop: real endpoints would react to delay, and a full link would delay real packets behind dummies."
+        "{seen} Defenses are replayed open loop: real endpoints would react to delay, and dummies delay real packets only where a link is simulated."
     );
     let sections = vec![
         ("Verdict", Block::verdict(&results.verdict)),
+        ("The search", results.tuning.iter().flat_map(tuning::blocks).collect()),
         ("What each view gives", plot::views(results).map(Block::Plot).chain(table(tables::splits(results))).collect()),
         ("Cost against leakage", plot_and_table(Some(plot::cost_against_leakage(results)), tables::costs(results))),
         ("Scores", scores.into_iter().chain(tables::control_lines(results).map(Block::Aside)).collect()),
+        (
+            "What any attacker could learn",
+            table(tables::bounds(results)).into_iter().flat_map(|table| [table, Block::Aside(BOUNDS.into())]).collect(),
+        ),
+        ("More training data", plot_and_table(plot::data_curves(results), tables::data_curves(results))),
         ("Listening longer", plot_and_table(plot::listening(results), tables::listening(results))),
         (
             "Confusion",

@@ -7,6 +7,7 @@ mod table;
 pub mod tables;
 pub mod terminal;
 pub mod topology;
+mod tuning;
 
 pub use self::html::{Page, audit_page, reproduction_page};
 pub use self::plot::Plot;

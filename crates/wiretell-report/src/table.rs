@@ -1,12 +1,15 @@
 use comfy_table::{CellAlignment, presets};
 use serde::Serialize;
 
-/// Text with nothing that steers a terminal, reverses a line or is forbidden in XML.
+/// Text with nothing that steers a terminal, reverses a line or is forbidden in XML, and no whole Maybenot machine.
 pub fn printable(text: &str) -> String {
     let steers = |c: char| {
         c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
-    text.chars().flat_map(|c| if steers(c) { c.escape_default().collect() } else { vec![c] }).collect()
+    wiretell_audit::abridged(text)
+        .chars()
+        .flat_map(|c| if steers(c) { c.escape_default().collect() } else { vec![c] })
+        .collect()
 }
 
 /// A table of text, for any medium.

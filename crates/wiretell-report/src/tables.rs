@@ -93,15 +93,16 @@ pub fn cost_table<'a>(costs: impl IntoIterator<Item = (&'a str, &'a Cost)>) -> T
     let header =
         ["defense", "added bytes", "per second", "mean delay", "p99 delay", "added time", "mean queue", "peak queue"];
     let row = |(defense, cost): (&str, &Cost)| {
+        let if_known = |text: String| if cost.delay_ms.is_known() { text } else { "–".into() };
         vec![
             format!("{defense}{}", if cost.undrained_traces > 0 { " (unusable)" } else { "" }),
             percent(cost.bandwidth),
             show_bytes(cost.added_bytes_per_second),
-            show_duration(cost.delay_ms.mean / 1e3),
-            show_duration(cost.delay_ms.p99 / 1e3),
+            if_known(show_duration(cost.delay_ms.mean / 1e3)),
+            if_known(show_duration(cost.delay_ms.p99 / 1e3)),
             percent(cost.load_time),
-            show_bytes(cost.queue_mean_bytes),
-            show_bytes(cost.queue_peak_bytes as f64),
+            if_known(show_bytes(cost.queue_mean_bytes)),
+            if_known(show_bytes(cost.queue_peak_bytes as f64)),
         ]
     };
     Table::new(&header, 1).with(costs.into_iter().map(row))
@@ -137,6 +138,36 @@ pub fn listening(results: &Results) -> Table {
         who(outcome).into_iter().chain(outcome.listening.iter().map(|l| estimate(l.accuracy))).collect()
     };
     Table::new(&header, 3).with(results.results.iter().filter(|_| !names.is_empty()).map(row))
+}
+
+/// The estimates of what any attacker could learn.
+pub fn bounds(results: &Results) -> Table {
+    let rows = results.defenses.iter().flat_map(|defense| {
+        defense.bounds.iter().map(|bound| {
+            let bits = format!("{:.2} of {:.2}", bound.bits, bound.most_bits);
+            vec![
+                defense.defense.clone(),
+                bound.features.clone(),
+                percent(bound.neighbour_error),
+                percent(bound.bayes_error),
+                bits,
+            ]
+        })
+    });
+    Table::new(&["defense", "features", "1-NN error", "estimated least error", "estimated bits"], 2).with(rows)
+}
+
+/// Each defense's strongest attack on less training data.
+pub fn data_curves(results: &Results) -> Table {
+    let curves = results.defenses.iter().filter_map(|defense| Some((defense, defense.data_curve.as_ref()?)));
+    let shares = curves.clone().take(1).flat_map(|(_, curve)| &curve.points);
+    let names: Vec<String> = shares.map(|(share, _)| format!("on {}% of training", share * 100.0)).collect();
+    let header: Vec<&str> =
+        ["defense", "attack", "still rising"].into_iter().chain(names.iter().map(String::as_str)).collect();
+    Table::new(&header, 3).with(curves.map(|(defense, curve)| {
+        let words = [&*defense.defense, &curve.attack, if curve.still_rising { "yes" } else { "not surely" }];
+        words.map(String::from).into_iter().chain(curve.points.iter().map(|point| estimate(point.1))).collect()
+    }))
 }
 
 /// Accuracy against window length.

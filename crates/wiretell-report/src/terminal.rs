@@ -4,7 +4,7 @@ use wiretell_audit::reproduce::Reproduction;
 use wiretell_audit::results::Results;
 use wiretell_core::Task;
 
-use crate::{Table, printable, tables};
+use crate::{Table, printable, tables, tuning};
 
 const TOP_FEATURES: usize = 5;
 
@@ -25,6 +25,8 @@ pub fn audit(results: &Results) -> String {
         if by_class { tables::classes(results, results.strongest(&results.defenses[0])) } else { Table::default() },
         tables::importance(results, TOP_FEATURES),
         tables::sweep(results),
+        tables::bounds(results),
+        tables::data_curves(results),
         tables::costs(results),
     ];
     let mut parts = vec![
@@ -33,6 +35,7 @@ pub fn audit(results: &Results) -> String {
             + &paragraph(std::iter::once(tables::scores_caption(results)).chain(tables::control_lines(results))),
     ];
     parts.extend(more.iter().filter(|table| !table.is_empty()).map(Table::text));
+    parts.extend(results.tuning.iter().map(tuning::text));
     parts.extend(results.verdict.iter().map(|sentences| paragraph([sentences.clone()])));
     parts.join("\n")
 }

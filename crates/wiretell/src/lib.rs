@@ -4,6 +4,7 @@ mod args;
 mod checkpoints;
 mod commands;
 mod console;
+mod defenses;
 mod encoders;
 mod load;
 mod output;

@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use wiretell_audit::task::{
-    DeviceOptions, Observer, app_dataset, check_learnable, device_dataset, keep_labelled, site_dataset,
+    DeviceOptions, EventOptions, Observer, app_dataset, check_learnable, device_dataset, keep_labelled, site_dataset,
 };
 use wiretell_core::{Dataset, Direction, Error, FlowRule, Intake, Recording, Result, Task, UNMONITORED};
 use wiretell_io::read::{
-    FlowLabels, Labels, Loaded, any_recordings, app_recordings, device_recordings, site_recordings,
+    FlowLabels, Labels, Loaded, any_recordings, app_recordings, device_recordings, read_events, site_recordings,
 };
 use wiretell_io::{Source, discover};
 
-use crate::args::{Directions, FlowArgs, InputArgs, ObserverName, TimeoutArgs, WindowArgs};
+use crate::args::{Directions, EventArgs, FlowArgs, InputArgs, ObserverName, TimeoutArgs, WindowArgs};
 use crate::console::Console;
 
 /// Refuses an output that is one of the inputs, under any name.
@@ -144,6 +144,26 @@ impl WindowArgs {
             },
             events: None,
         })
+    }
+}
+
+impl EventArgs {
+    /// Puts the logged events into `options`, and gives the logs' paths.
+    pub fn read(&self, task: Task, input: &InputArgs, options: &mut DeviceOptions) -> Result<Vec<PathBuf>> {
+        if task != Task::Devices && !self.events.is_empty() {
+            return Err(Error::Usage("--events is for the task devices".into()));
+        }
+        let logs: Vec<PathBuf> = discover(&self.events, &[])?.into_iter().map(|log| log.path).collect();
+        if !logs.is_empty() {
+            let events =
+                logs.iter().map(|log| read_events(log, input.timezone.as_ref())).collect::<Result<Vec<_>, _>>()?;
+            options.events = Some(EventOptions {
+                events: events.concat(),
+                carriers: self.event_device.clone(),
+                slack: self.event_slack,
+            });
+        }
+        Ok(logs)
     }
 }
 

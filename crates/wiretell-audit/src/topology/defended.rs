@@ -74,6 +74,16 @@ impl<'a> Defended<'a> {
         mean_share(&self.draws.par_iter().enumerate().map(of).collect::<Vec<_>>())
     }
 
+    /// The 99th percentile of the delay that evens out receivers' end-to-end delays.
+    pub fn padding_ms(&self) -> f64 {
+        let padding = |(network, plan): &(&Network, Cow<Plan>)| {
+            let added =
+                plan.end_to_end(network).into_iter().zip(network.end_to_end()).map(|(padded, own)| padded - own);
+            quantile(&mut added.collect::<Vec<_>>(), 0.99)
+        };
+        ms(mean(&self.draws.iter().map(padding).collect::<Vec<_>>()))
+    }
+
     pub fn cost(&self, false_positives: f64) -> Cost {
         let each = |of: &dyn Fn(&Network, &Plan) -> f64| {
             self.draws.iter().map(|(network, plan)| of(network, plan)).collect::<Vec<_>>()

@@ -92,7 +92,7 @@ impl Audit {
     }
 
     /// The first network, unless it shows that the others would not fit in memory.
-    fn first_draw(&self, routing: &Routing) -> Result<Network> {
+    pub(crate) fn first_draw(&self, routing: &Routing) -> Result<Network> {
         let network = networks(routing, 1, self.seed)?.remove(0);
         let each = network.shared.delays.len() + 2 * routing.map.links();
         if (self.draws + self.line_up) * each > MOST_KEPT {
@@ -179,6 +179,7 @@ impl Audit {
             defenses,
             controls,
             data,
+            tuning: None,
         };
         Ok(Results { verdict: verdict::verdict(&results), ..results })
     }

@@ -240,6 +240,9 @@ pub struct Results {
     pub controls: Vec<Control>,
     /// The network.
     pub data: Data,
+    /// The search that chose the defenses, if there was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tuning: Option<crate::tune::results::Tuning>,
 }
 
 impl Results {

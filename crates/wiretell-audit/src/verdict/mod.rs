@@ -1,5 +1,6 @@
 //! Results in plain sentences.
 
+mod bounds;
 mod flows;
 mod warnings;
 
@@ -26,6 +27,20 @@ pub fn with_commas(count: impl TryInto<u64>) -> String {
         count @ ..1000 => count.to_string(),
         count => format!("{},{:03}", with_commas(count / 1000), count % 1000),
     }
+}
+
+/// Text with each Maybenot machine cut to its start. One can fill pages.
+pub fn abridged(text: &str) -> String {
+    const SHOWN: usize = 12;
+    let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/".contains(c);
+    let cut = |part: &str| match part.trim_end_matches(|c| !is_base64(c)) {
+        machine if machine.starts_with("02e") && machine.len() > 4 * SHOWN => {
+            let link = machine.find("+link").filter(|at| machine.len() - at == "+link".len()).unwrap_or(machine.len());
+            format!("{}…{}", &machine[..SHOWN], &part[link..])
+        }
+        _ => part.into(),
+    };
+    text.split_inclusive(|c| !is_base64(c)).map(cut).collect()
 }
 
 /// The first few names, and how many more there are.
@@ -129,7 +144,7 @@ fn short(results: &Results, score: &Score) -> String {
     percent(if results.question == Question::Presence { score.accuracy } else { headline(score) }.value)
 }
 
-fn price(task: Task, cost: &Cost) -> String {
+pub(crate) fn price(task: Task, cost: &Cost) -> String {
     let mut parts = vec![match (cost.bandwidth, task) {
         (0.0, _) => "no added bytes".to_owned(),
         (_, Task::Sites | Task::Apps) => format!("{} more bytes", percent(cost.bandwidth)),
@@ -138,6 +153,7 @@ fn price(task: Task, cost: &Cost) -> String {
         }
     }];
     parts.push(match (cost.delay_ms.max, task) {
+        _ if !cost.delay_ms.is_known() => format!("{} longer traces", percent(cost.load_time)),
         (0.0, _) => "no delay".into(),
         (_, Task::Sites) => format!("{} longer loads", percent(cost.load_time)),
         (_, Task::Devices | Task::Apps) => format!("99% of delays within {}", show_duration(cost.delay_ms.p99 / 1e3)),
@@ -208,6 +224,7 @@ fn paragraph(results: &Results, defense: &DefenseVerdict) -> String {
             outcome.cost.undrained_traces, results.data.traces
         ));
     }
+    sentences.extend(bounds::sentences(defense, outcome));
     sentences.extend(defense.guarantee.clone());
     sentences.join(" ")
 }
@@ -299,6 +316,5 @@ pub(crate) fn verdict(results: &Results) -> Vec<String> {
     for (control, warning) in results.controls.iter().filter_map(|control| Some((control, warning(control)?))) {
         *(if solves(control) { &mut summary } else { &mut limits }) += &format!(" {warning}");
     }
-    verdict.extend([limits, summary]);
-    verdict
+    verdict.iter().chain([&limits, &summary]).map(|text| abridged(text)).collect()
 }

@@ -13,6 +13,8 @@ use crate::text::{Header, Table, UNIX_TIME_FROM, lines, number, whole};
 pub(super) const MAYBENOT: &str = "Maybenot log";
 /// The size with which FRONT's simulator marks its dummy cells.
 const DUMMY_MARK: u32 = 888;
+/// Set in a size while a file is read, where a word such as `sp` marks a dummy. Sizes are below it.
+const MARKED: u32 = 1 << 31;
 /// The longest trace: ten years.
 const MAX_SECONDS: f64 = 3.2e8;
 /// Lines of title that may stand above the data.
@@ -30,14 +32,22 @@ pub(super) fn finish(mut packets: Vec<Packet>) -> Result<Trace, Fault> {
         )));
     }
     // An observer cannot tell a dummy from a real cell, so neither may a model.
-    let is_cells = packets.iter().all(|packet| [1, DUMMY_MARK].contains(&packet.size))
+    let is_cells = packets.iter().all(|packet| [1, DUMMY_MARK].contains(&(packet.size & !MARKED)))
         && packets.iter().any(|packet| packet.size == 1);
+    let is_dummy = |packet: &Packet| packet.size >= MARKED || (is_cells && packet.size == DUMMY_MARK);
+    let dummies = if packets.iter().any(is_dummy) { packets.iter().map(is_dummy).collect() } else { Vec::new() };
     for packet in &mut packets {
-        (packet.time, packet.size) = (packet.time - first, if is_cells { CELL_BYTES } else { packet.size });
+        (packet.time, packet.size) = (packet.time - first, if is_cells { CELL_BYTES } else { packet.size & !MARKED });
     }
     packets.shrink_to_fit();
     let start = (first > UNIX_TIME_FROM).then(|| Timestamp(units::nanos(first)));
-    Ok(Trace { packets, start, unit: if is_cells { SizeUnit::Cells } else { SizeUnit::Bytes }, ..Trace::default() })
+    Ok(Trace {
+        packets,
+        start,
+        dummies,
+        unit: if is_cells { SizeUnit::Cells } else { SizeUnit::Bytes },
+        ..Trace::default()
+    })
 }
 
 pub(super) fn file(format: &'static str, recordings: Vec<Recording>) -> Result<TraceFile, Fault> {
@@ -63,6 +73,12 @@ pub(super) fn read(text: &str) -> Result<TraceFile, Fault> {
 
 fn signed(time: f64, size: i64) -> Packet {
     Packet::new(time, if size > 0 { Direction::Out } else { Direction::In }, size.unsigned_abs() as u32)
+}
+
+/// The packet, marked if its direction is written as Maybenot writes a dummy's.
+fn marked(packet: Packet, direction: &str) -> Packet {
+    let is_dummy = ["sp", "rp"].iter().any(|mark| mark.eq_ignore_ascii_case(direction));
+    Packet { size: packet.size | if is_dummy { MARKED } else { 0 }, ..packet }
 }
 
 /// The usual line, `seconds<TAB>size`, without cutting it into cells: this is most of the time spent reading.
@@ -97,7 +113,7 @@ fn plain_line(line: &str) -> Result<(Packet, bool), String> {
             None,
         ) => {
             let size = size.map_or(Ok(1), whole)?.abs();
-            Ok((signed(time / 1e9, if way.eq_ignore_ascii_case(&b's') { size } else { -size }), true))
+            Ok((marked(signed(time / 1e9, if way.eq_ignore_ascii_case(&b's') { size } else { -size }), second), true))
         }
         (_, None, _) => Ok((signed(time, whole(second)?), false)),
         _ => Err("more than two columns need a header, such as `time,size,direction`".into()),
@@ -242,7 +258,7 @@ fn read_table(table: &Table, columns: &Columns) -> Result<TraceFile, Fault> {
         let time = number(time).ok_or_else(|| format!("time {time:.40?} is not a number"))? / columns.per_second;
         let mut packet = signed(time, columns.size.map_or(Ok(1), |size| whole(row.get(size)))?);
         if let Some(column) = columns.direction {
-            packet.direction = direction(row.get(column))?;
+            packet = marked(Packet { direction: direction(row.get(column))?, ..packet }, row.get(column));
         }
         if row.get(columns.protocol).eq_ignore_ascii_case("udp") || row.get(columns.protocol) == "17" {
             packet.protocol = Protocol::Udp;

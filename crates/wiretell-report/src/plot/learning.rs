@@ -1,10 +1,10 @@
-//! How the neural attacks learnt.
+//! How attacks learnt: over epochs, and with more data.
 
 use wiretell_audit::results::{Outcome, Results};
 use wiretell_core::Epoch;
 
 use super::canvas::{self, Axis, Marks, Point};
-use super::{Plot, plot, slug};
+use super::{Plot, by_defense, plot, point, slug};
 
 /// A series's name, and its value in an epoch.
 type Measure = (&'static str, fn(&Epoch) -> Option<f64>);
@@ -40,6 +40,18 @@ fn learning_curve(results: &Results, place: usize, outcome: &Outcome) -> Option<
     );
     let svg = canvas::shares(&Axis { title: "epoch", ticks }, "", &series, Marks::Line, None);
     Some(plot(format!("learning-{}-{place}", slug(results, outcome)), caption, svg))
+}
+
+pub(crate) fn data_curves(results: &Results) -> Option<Plot> {
+    let shares = results.defenses[0].data_curve.as_ref()?.points.iter();
+    let ticks = shares.map(|(share, _)| (share.log2(), format!("{}%", share * 100.0))).collect();
+    let series = by_defense(results, |defense| {
+        let points = defense.data_curve.iter().flat_map(|curve| &curve.points);
+        points.map(|&(share, score)| point(share.log2(), score)).collect()
+    });
+    let caption = "Each defense's strongest attack. A score that still rises is not the attacker's best.";
+    let svg = canvas::shares(&Axis { title: "share of the training side", ticks }, "score", &series, Marks::Both, None);
+    Some(plot("training-data", caption, svg))
 }
 
 pub(crate) fn learning_curves(results: &Results) -> impl Iterator<Item = Plot> {

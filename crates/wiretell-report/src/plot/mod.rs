@@ -1,6 +1,7 @@
 //! The plots of an audit.
 
 mod canvas;
+mod frontier;
 mod learning;
 pub(crate) mod topology;
 
@@ -13,7 +14,8 @@ use wiretell_core::units::{show_bytes, show_duration};
 use wiretell_core::{Task, View};
 
 use self::canvas::{Axis, Marks, Point};
-pub(crate) use self::learning::learning_curves;
+pub(crate) use self::frontier::frontier;
+pub(crate) use self::learning::{data_curves, learning_curves};
 use crate::tables::by_exposure;
 
 /// Classes shown at each end of the ranking, and features shown.
@@ -71,10 +73,12 @@ pub(crate) fn curves(Curves { name, caption, axes: [x, y], series }: &Curves) ->
     plot(name, caption, canvas::shares(&axis, y, &series, Marks::Both, None))
 }
 
-pub(crate) fn cost_against_leakage(results: &Results) -> Plot {
-    // The axis is linear near nothing and logarithmic beyond, since costs run from 0 to thousands of times.
-    let place = |bandwidth: f64| (1.0 + bandwidth * 4.0).log10();
-    let dearest = results.results.iter().map(|outcome| outcome.cost.bandwidth).fold(0.1, f64::max);
+/// Linear near nothing and logarithmic beyond, since costs run from 0 to thousands of times.
+fn bandwidth_place(bandwidth: f64) -> f64 {
+    (1.0 + bandwidth * 4.0).log10()
+}
+
+fn bandwidth_axis(dearest: f64) -> Axis<'static> {
     let marks: Vec<f64> = [0.0, 0.25].into_iter().chain((0..12).map(|power| 10f64.powi(power))).collect();
     let shown = marks
         .iter()
@@ -82,7 +86,12 @@ pub(crate) fn cost_against_leakage(results: &Results) -> Plot {
         .filter(|&&mark| mark != 0.25 || dearest <= 100.0);
     let label =
         |mark: f64| if mark < 10.0 { format!("{}%", mark * 100.0) } else { format!("{}×", with_commas(mark as u64)) };
-    let axis = Axis { title: "added bytes", ticks: shown.map(|&mark| (place(mark), label(mark))).collect() };
+    Axis { title: "added bytes", ticks: shown.map(|&mark| (bandwidth_place(mark), label(mark))).collect() }
+}
+
+pub(crate) fn cost_against_leakage(results: &Results) -> Plot {
+    let dearest = results.results.iter().map(|outcome| outcome.cost.bandwidth).fold(0.1, f64::max);
+    let (axis, place) = (bandwidth_axis(dearest), bandwidth_place);
     let series = by_defense(results, |defense| {
         // Defenses of one cost stand side by side.
         let cost = |defense: &DefenseVerdict| results.strongest(defense).cost.bandwidth;

@@ -8,6 +8,7 @@ use wiretell_audit::topology::results::Results;
 use crate::html::{Block, Page};
 use crate::plot::topology::{distortion_against_delay, inferred_trees, true_and_inferred};
 use crate::terminal::paragraph;
+use crate::tuning;
 
 const LIMITS: &str = "All of this is simulated: routes take the least delay, and a probe shows the delay that two receivers share, plus noise. Only min-probe makes use of missed probes. The line-up is the first draw's network and others on the same map, with other delays and the receivers in other places; its bits are an estimate for that set alone.";
 
@@ -22,7 +23,12 @@ pub fn text(results: &Results) -> String {
         tables::scores(results).text() + &paragraph([tables::SCORES_CAPTION.into()]),
         tables::defenses(results).text(),
     ];
-    parts.into_iter().chain(verdict_text(&results.verdict)).collect::<Vec<_>>().join("\n")
+    parts
+        .into_iter()
+        .chain(results.tuning.iter().map(tuning::text))
+        .chain(verdict_text(&results.verdict))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// The report of an audit.
@@ -35,6 +41,7 @@ pub fn page(results: &Results) -> Page {
     ];
     let sections = vec![
         ("Verdict", Block::verdict(&results.verdict)),
+        ("The search", results.tuning.iter().flat_map(tuning::blocks).collect()),
         ("Distortion against added delay", vec![Block::Plot(distortion_against_delay(results)), costs]),
         ("Scores", vec![Block::Table(tables::scores(results)), Block::Aside(tables::SCORES_CAPTION.into())]),
         ("The true and the inferred tree", true_and_inferred(results).map(Block::Plot).collect()),

@@ -1,5 +1,6 @@
 //! The commands and their options.
 
+mod audit;
 mod topology;
 mod values;
 
@@ -12,8 +13,9 @@ use wiretell_core::{Device, KEPT_PACKETS, Seconds, Task, View};
 use wiretell_io::capture::Address;
 use wiretell_nn::{Albert, Pretraining};
 
+pub use self::audit::{AuditArgs, EventArgs, PlanArgs, ReportArgs, TuneArgs};
 pub use self::topology::{DelayPlanArgs, TopologyArgs};
-use self::values::{device, one_of, pair, rate, share, view, window, zone};
+use self::values::{device, one_of, rate, share, view, window, zone};
 
 /// Measure what encrypted traffic tells an observer, and what it costs to stop it.
 #[derive(Debug, Parser)]
@@ -60,6 +62,11 @@ pub enum Command {
         after_help = "Example:\n  wiretell audit sites traces/ --defense front --defense tamaraw --out report\n  wiretell audit topology network.gml --defense roto"
     )]
     Audit(AuditArgs),
+    /// Find the defense that leaks least within a budget
+    #[command(
+        after_help = "Example:\n  wiretell tune sites traces/ --max-bandwidth 60% --max-delay 100ms --out report"
+    )]
+    Tune(TuneArgs),
     /// Write packets, flows, traces or features as a table
     #[command(subcommand)]
     Extract(Extract),
@@ -96,9 +103,10 @@ impl Command {
     /// The folder that a command which trains will write in, if any.
     pub fn output_folder(&self) -> Option<&Path> {
         match self {
-            Self::Demo { report, .. } | Self::Reproduce { report, .. } | Self::Audit(AuditArgs { report, .. }) => {
-                report.out.as_deref()
-            }
+            Self::Demo { report, .. }
+            | Self::Reproduce { report, .. }
+            | Self::Audit(AuditArgs { report, .. })
+            | Self::Tune(TuneArgs { report, .. }) => report.out.as_deref(),
             Self::Train(args) => args.output.parent(),
             Self::Pretrain(args) => args.output.as_ref().or(args.export.as_ref())?.parent(),
             _ => None,
@@ -180,7 +188,7 @@ pub enum ObserverName {
     Vpn,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Args, Clone)]
 pub struct InputArgs {
     /// Files and folders; `-` is standard input
     #[arg(required = true, value_name = "PATH")]
@@ -201,7 +209,7 @@ pub struct InputArgs {
     pub flows: FlowArgs,
 }
 
-#[derive(Debug, Args, Default, PartialEq)]
+#[derive(Debug, Args, Clone, Default, PartialEq)]
 pub struct TimeoutArgs {
     /// A flow ends after this much silence [default: 120s]
     #[arg(long, value_name = "TIME", value_parser = window, help_heading = "Flows")]
@@ -211,7 +219,7 @@ pub struct TimeoutArgs {
     pub active_timeout: Option<Seconds>,
 }
 
-#[derive(Debug, Args, Default, PartialEq)]
+#[derive(Debug, Args, Clone, Default, PartialEq)]
 pub struct FlowArgs {
     #[command(flatten)]
     pub timeouts: TimeoutArgs,
@@ -238,64 +246,6 @@ pub struct WindowArgs {
     /// Where the observer sits [default: device]
     #[arg(long, conflicts_with = "pool_rare")]
     pub observer: Option<ObserverName>,
-}
-
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Audit")]
-pub struct PlanArgs {
-    /// An attack from `wiretell list`; repeatable [default: the task's]
-    #[arg(long, value_name = "SPEC")]
-    pub attack: Vec<String>,
-    /// A defense from `wiretell list`; repeatable. `none` always runs, and alone runs no other [default: the task's]
-    #[arg(long, value_name = "SPEC")]
-    pub defense: Vec<String>,
-    /// time[:test=0.3], shuffle[:test=0.3], folds[:k=10], random[:test=0.3] or labels [default: time, beside shuffle]
-    #[arg(long, value_name = "SPEC")]
-    pub split: Option<String>,
-    /// What a model sees; repeatable [default: each attack's own, and for apps without --attack every view]
-    #[arg(long, value_name = "NAME", value_parser = view(), ignore_case = true, value_delimiter = ',')]
-    pub view: Vec<View>,
-    /// Add permutation importance and TreeSHAP values for `forest`
-    #[arg(long)]
-    pub importance: bool,
-}
-
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Report")]
-pub struct ReportArgs {
-    /// A folder for report.html, results.json, results.csv, table.tex, predictions and plots
-    #[arg(long, value_name = "DIR")]
-    pub out: Option<PathBuf>,
-    /// Keep addresses that occur in labels, file names and the command, and nodes' host names
-    #[arg(long)]
-    pub show_addresses: bool,
-}
-
-#[derive(Debug, Args)]
-pub struct AuditArgs {
-    pub task: AnyTask,
-    #[command(flatten)]
-    pub input: InputArgs,
-    #[command(flatten)]
-    pub plan: PlanArgs,
-    #[command(flatten)]
-    pub report: ReportArgs,
-    #[command(flatten)]
-    pub windows: WindowArgs,
-    /// Ask what the user did: a log of time, device and event, or a folder of logs; repeatable
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["observer", "pool_rare"], help_heading = "Devices")]
-    pub events: Vec<PathBuf>,
-    /// Look for one device's events in another's traffic; repeatable
-    #[arg(long, value_name = "LOGGED=CAPTURED", requires = "events", value_parser = pair, help_heading = "Devices")]
-    pub event_device: Vec<(String, String)>,
-    /// How far traffic may lie from an event's logged time
-    #[arg(long, value_name = "TIME", default_value = "30s", requires = "events", value_parser = window, help_heading = "Devices")]
-    pub event_slack: Seconds,
-    /// Also score other window lengths: 1 s to 20 min, or those listed, as in --sweep-windows=10s,5min
-    #[arg(long, value_name = "TIMES", num_args = 0.., require_equals = true, value_delimiter = ',', value_parser = window, help_heading = "Devices")]
-    pub sweep_windows: Option<Vec<Seconds>>,
-    #[command(flatten)]
-    pub topology: TopologyArgs,
 }
 
 #[derive(Debug, Args)]

@@ -1,8 +1,11 @@
 //! How the values of options are read.
 
+use std::path::PathBuf;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::tz::TimeZone;
-use wiretell_core::units::{parse_duration, parse_share};
+use wiretell_audit::tune::Bandwidth;
+use wiretell_core::units::{parse_duration, parse_rate, parse_share};
 use wiretell_core::{Device, Seconds, View};
 
 pub fn rate(text: &str) -> Result<f64, String> {
@@ -51,6 +54,24 @@ pub fn zone(text: &str) -> Result<TimeZone, String> {
     let parsed = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(text);
     parsed
         .map_err(|_| "not a known time zone; write a name such as America/New_York, or an offset such as +01:00".into())
+}
+
+pub fn link_rate(text: &str) -> Result<String, String> {
+    let rate = parse_rate(text)?;
+    (1.0..=1e12)
+        .contains(&rate)
+        .then(|| text.split_whitespace().collect())
+        .ok_or("it must be from 1 B/s to 1 TB/s".into())
+}
+
+pub fn bandwidth(text: &str) -> Result<Bandwidth, String> {
+    let parsed = parse_share(text).map(Bandwidth::Share).or_else(|_| parse_rate(text).map(Bandwidth::BytesPerSecond));
+    parsed.map_err(|_| "write a share of the real bytes, as in 60%, or a rate, as in 2kB/s".into())
+}
+
+pub fn named_folder(text: &str) -> Result<(String, PathBuf), String> {
+    let parts = text.split_once('=').filter(|(name, path)| !name.trim().is_empty() && !path.is_empty());
+    parts.map(|(name, path)| (name.trim().into(), path.into())).ok_or("write it as NAME=DIR".into())
 }
 
 pub fn pair(text: &str) -> Result<(String, String), String> {

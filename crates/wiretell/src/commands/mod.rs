@@ -10,6 +10,7 @@ mod pretrain;
 mod reproduce;
 mod topology;
 mod traces;
+mod tune;
 
 use std::path::Path;
 
@@ -34,6 +35,10 @@ pub fn run(command: Command, given_seed: Option<Seed>, workbench: &Workbench) ->
         Command::Audit(args) => match args.task {
             AnyTask::Traffic(task) => audit::run(task.into(), &args, seed, workbench),
             AnyTask::Topology => topology::audit::run(&args, seed, workbench),
+        },
+        Command::Tune(args) => match args.task {
+            AnyTask::Traffic(task) => tune::run(task.into(), &args, seed, workbench),
+            AnyTask::Topology => topology::audit::tune(&args, seed, workbench),
         },
         Command::Extract(Extract::Packets(args)) => extract_captures::packets(&args, console),
         Command::Extract(Extract::Flows { captures, timeouts }) => {

@@ -4,14 +4,15 @@ use std::path::Path;
 
 use wiretell_audit::stored::{Guess, Prediction, Seen, StoredModel, TracePrediction};
 use wiretell_audit::task::{DeviceOptions, Observer};
-use wiretell_audit::{Plan, Progress, defense_named, percent};
+use wiretell_audit::{Progress, percent};
 use wiretell_core::{Error, Host, Result, Seed, Task};
 use wiretell_io::Fault;
 use wiretell_io::write::{Kind, Stored};
 use wiretell_report::Table;
 
 use super::Written;
-use crate::args::{PredictArgs, TrainArgs};
+use crate::args::{PlanArgs, PredictArgs, TrainArgs};
+use crate::defenses;
 use crate::load::{cut, cut_to_learn};
 use crate::output::{plain_table, table_format};
 use crate::workbench::Workbench;
@@ -26,13 +27,9 @@ pub fn train(args: &TrainArgs, seed: Seed, workbench: &Workbench) -> Result<()> 
     if options.observer != Observer::Device {
         return Err(Error::Usage("a kept model names one device; --observer is for `audit` and `defend`".into()));
     }
-    let plan = Plan::with_views(
-        task,
-        args.attack.as_slice(),
-        args.view.as_slice(),
-        std::slice::from_ref(&args.defense),
-        options.direction,
-    )?;
+    let (attack, view) = (args.attack.as_slice().into(), args.view.as_slice().into());
+    let plan = PlanArgs { attack, view, defense: vec![args.defense.clone()], ..PlanArgs::default() };
+    let plan = plan.plan(task, options.direction, seed)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut_to_learn(task, recordings, &options, &mut intake)?;
     workbench.plan(1);
@@ -115,7 +112,7 @@ pub fn predict(mut args: PredictArgs, seed: Seed, workbench: &Workbench) -> Resu
     let model = StoredModel::from_bytes(&Stored::Model.read(&args.model)?)
         .map_err(|error| Fault::from(error).in_file(&args.model))?;
     model.flows.into_iter().for_each(|rule| args.input.flows.follow(rule));
-    let defense = defense_named(&args.defense, model.direction)?;
+    let defense = defenses::named(&args.defense, model.direction)?;
     let sources = args.input.sources(&args.output, std::slice::from_ref(&args.model))?;
     let (recordings, mut intake) = args.input.read(model.task, &sources, console)?;
     let usual = DeviceOptions::default();

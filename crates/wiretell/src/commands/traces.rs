@@ -6,7 +6,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use rayon::prelude::*;
-use wiretell_audit::{defended, defense_named};
+use wiretell_audit::defended;
 use wiretell_core::{
     CELL_BYTES, Dataset, Error, Fold, Observation, Output, Overflow, Packet, Protocol, Result, Seed, SizeUnit, Task,
     Timestamp, UNMONITORED,
@@ -248,7 +248,7 @@ pub fn defend(task: Task, args: &DefendArgs, seed: Seed, console: &Console) -> R
         .ok_or(Error::Usage("name the defense with --defense SPEC; see `wiretell list`".into()))?;
     let target = Target::of(&args.output)?;
     let options = args.windows.options(task, &args.input)?;
-    let defense = defense_named(spec, options.direction)?;
+    let defense = crate::defenses::named(spec, options.direction)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut(task, recordings, &options, &mut intake)?;
     console.count("defending", 1);

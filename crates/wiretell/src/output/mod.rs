@@ -5,16 +5,19 @@ mod topology;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use wiretell_audit::Recorded;
 use wiretell_audit::reproduce::{Figure, Reproduction};
 use wiretell_audit::results::{Estimate, Outcome as Scored, Question, Results};
 use wiretell_core::{Dataset, Error, Result};
 use wiretell_io::Fault;
 use wiretell_io::write::{Kind, Rows, TableFormat, write_bytes, write_table};
-use wiretell_report::{Page, Redactor, audit_page, reproduction_page, tables};
+use wiretell_report::{Page, Redactor, audit_page, reproduction_page, tables, terminal};
 
+use crate::args::ReportArgs;
 use crate::console::Console;
 
 const FILES: [&str; 5] = ["report.html", "results.json", "results.csv", "table.tex", "predictions.csv"];
+const MACHINE_FILES: [&str; 2] = ["maybenot-client.txt", "maybenot-server.txt"];
 /// What the names of plots start with, so that those of an earlier run can be told from a user's own files.
 const PLOT_PREFIX: &str = "plot-";
 
@@ -100,10 +103,44 @@ impl Folder {
         Ok(())
     }
 
-    pub fn write_audit(&self, results: &Results, dataset: &Dataset, mut redactor: Option<&mut Redactor>) -> Result<()> {
-        let mut names: Vec<String> = dataset.recordings.iter().map(|recording| recording.name.clone()).collect();
-        names.iter_mut().for_each(|name| redactor.iter_mut().for_each(|redactor| redactor.text(name)));
-        write_predictions(&self.0.join("predictions.csv"), results, dataset, &names)?;
+    /// Delivers an audit of traffic, without its addresses unless they are wanted.
+    pub fn deliver_audit(
+        folder: Option<Self>,
+        mut results: Results,
+        dataset: &Dataset,
+        recorded: &[Recorded],
+        report: &ReportArgs,
+        console: &Console,
+    ) -> Result<()> {
+        results.command = console.command.clone();
+        let mut redactor = (!report.show_addresses).then(Redactor::default);
+        redactor.iter_mut().for_each(|redactor| redactor.results(&mut results));
+        Self::deliver(folder, console, &results, terminal::audit, |folder| {
+            let datasets = [("", dataset)].into_iter().chain(recorded.iter().map(|own| (&*own.name, &own.dataset)));
+            let named = |(_, dataset): (&str, &Dataset)| {
+                let mut names: Vec<String> =
+                    dataset.recordings.iter().map(|recording| recording.name.clone()).collect();
+                names.iter_mut().for_each(|name| redactor.iter_mut().for_each(|redactor| redactor.text(name)));
+                names
+            };
+            let names: Vec<Vec<String>> = datasets.clone().map(named).collect();
+            folder.write_audit(
+                &results,
+                &datasets
+                    .zip(names)
+                    .map(|((defense, dataset), names)| Tested { defense, dataset, names })
+                    .collect::<Vec<_>>(),
+            )
+        })
+    }
+
+    fn write_audit(&self, results: &Results, tested: &[Tested]) -> Result<()> {
+        if let Some(machines) = results.tuning.as_ref().and_then(|tuning| tuning.machines.as_ref()) {
+            for (name, machines) in MACHINE_FILES.into_iter().zip([&machines.client, &machines.server]) {
+                write_bytes(&self.0.join(name), (machines.join("\n") + "\n").as_bytes())?;
+            }
+        }
+        write_predictions(&self.0.join("predictions.csv"), results, tested)?;
         write_scores(&self.0.join("results.csv"), results)?;
         self.finish(&audit_page(results), &tables::scores(results).latex(), results)
     }
@@ -194,7 +231,14 @@ fn write_scores(path: &Path, results: &Results) -> Result<()> {
     })
 }
 
-fn write_predictions(path: &Path, results: &Results, dataset: &Dataset, names: &[String]) -> Result<()> {
+/// The samples that a defense was tested on, with their recordings' names. The first serves all that have none of their own.
+struct Tested<'a> {
+    defense: &'a str,
+    dataset: &'a Dataset,
+    names: Vec<String>,
+}
+
+fn write_predictions(path: &Path, results: &Results, tested: &[Tested]) -> Result<()> {
     let own = [
         ("sample", Kind::Text),
         ("start_seconds", Kind::Real),
@@ -211,6 +255,8 @@ fn write_predictions(path: &Path, results: &Results, dataset: &Dataset, names: &
         _ => classes.cloned().collect(),
     };
     plain_table(path, &[&WHO[..], &own].concat(), results.results.len(), |part, out| {
+        let own = tested.iter().find(|own| own.defense == results.results[part].defense);
+        let Tested { dataset, names, .. } = own.unwrap_or(&tested[0]);
         for decision in &results.results[part].decisions {
             let sample = &dataset.samples[decision.sample];
             who(out, &results.results[part])

@@ -1,16 +1,18 @@
-//! `audit topology` and `demo topology`.
+//! `audit`, `demo` and `tune` for the task `topology`.
 
 use std::sync::Arc;
 
-use wiretell_audit::topology::{Audit, measured, named};
-use wiretell_core::{Measured, Result, Seed};
+use wiretell_audit::topology::results::Results;
+use wiretell_audit::topology::{Audit, USUAL_ATTACKS, measured, named};
+use wiretell_audit::tune::{USUAL_TOPOLOGY_TRIALS, tune_topology};
+use wiretell_core::{Error, Measured, Result, Seed};
 use wiretell_io::read::Topology;
 use wiretell_report::{Redactor, topology};
 use wiretell_topology::attack::Attack;
 use wiretell_topology::{Delays, Routing, gabriel};
 
 use super::refuse;
-use crate::args::{AuditArgs, PlanArgs, ReportArgs, TopologyArgs, WindowArgs};
+use crate::args::{AuditArgs, PlanArgs, ReportArgs, TopologyArgs, TuneArgs, WindowArgs};
 use crate::output::Folder;
 use crate::workbench::Workbench;
 
@@ -21,6 +23,8 @@ fn audit_of(plan: &PlanArgs, options: &TopologyArgs, seed: Seed) -> Result<Audit
         (plan.split.is_some(), "--split is"),
         (!plan.view.is_empty(), "--view is"),
         (plan.importance, "--importance is"),
+        (plan.bounds, "--bounds is"),
+        (plan.link.is_some(), "--link is"),
     ];
     refuse(&given, "the task topology")?;
     Ok(options.over(Audit::new(&plan.attack, &plan.defense, seed)?))
@@ -36,7 +40,7 @@ fn redact(names: &mut [String], report: &ReportArgs, workbench: &Workbench) -> S
 }
 
 fn on_network(
-    audit: &Audit,
+    run: impl FnOnce(&Routing) -> Result<Results>,
     mut routing: Routing,
     generated: bool,
     report: &ReportArgs,
@@ -44,7 +48,7 @@ fn on_network(
 ) -> Result<()> {
     let command = redact(&mut Arc::make_mut(&mut routing.map).names, report, workbench);
     let folder = Folder::prepare(report.out.as_deref())?;
-    let mut results = audit.run(&routing, workbench)?;
+    let mut results = run(&routing)?;
     (results.command, results.data.generated) = (command, generated);
     Folder::deliver(folder, workbench.console, &results, topology::text, |folder| folder.write_topology(&results))
 }
@@ -76,17 +80,43 @@ pub fn demo(
     workbench: &Workbench,
 ) -> Result<()> {
     let routing = options.routing(&gabriel(DEMO_NODES, seed.derive("demo")), Delays::PAPER)?;
-    on_network(&audit_of(plan, options, seed)?, routing, true, report, workbench)
+    let audit = audit_of(plan, options, seed)?;
+    on_network(|routing| audit.run(routing, workbench), routing, true, report, workbench)
 }
 
 pub fn run(args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
-    let for_devices = args.windows != WindowArgs::default() || !args.events.is_empty() || args.sweep_windows.is_some();
-    refuse(&[(for_devices, "the options under Devices are")], "the task topology")?;
+    let for_devices =
+        args.windows != WindowArgs::default() || !args.events.events.is_empty() || args.sweep_windows.is_some();
+    refuse(
+        &[(for_devices, "the options under Devices are"), (!args.defended.is_empty(), "--defended is")],
+        "the task topology",
+    )?;
     let audit = audit_of(&args.plan, &args.topology, seed)?;
     match args.input.topology(Folder::files(args.report.out.as_deref()))?.topology {
-        Topology::Graph(graph) => {
-            on_network(&audit, args.topology.routing(&graph, Delays::Auto)?, false, &args.report, workbench)
-        }
+        Topology::Graph(graph) => on_network(
+            |routing| audit.run(routing, workbench),
+            args.topology.routing(&graph, Delays::Auto)?,
+            false,
+            &args.report,
+            workbench,
+        ),
         Topology::Measured(matrix) => on_matrix(matrix, args, seed, workbench),
     }
+}
+
+/// A plan adds no bytes, so it keeps to any `--max-bandwidth`.
+pub fn tune(args: &TuneArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
+    let given = [
+        (args.windows != WindowArgs::default() || !args.events.events.is_empty(), "the options under Devices are"),
+        (args.max_exposure.is_some(), "--max-exposure is"),
+        (args.maybenot, "--maybenot is"),
+    ];
+    refuse(&given, "the task topology")?;
+    let attack = USUAL_ATTACKS.map(String::from).into_iter().chain(args.attack.clone()).collect();
+    let audit = audit_of(&PlanArgs { attack, link: args.link.clone(), ..args.finals() }, &args.topology, seed)?;
+    let Topology::Graph(graph) = args.input.topology(Folder::files(args.report.out.as_deref()))?.topology else {
+        return Err(Error::Input("tune needs a network, and this is a matrix of measured delays".into()));
+    };
+    let run = |routing: &Routing| tune_topology(routing, audit, &args.goal(USUAL_TOPOLOGY_TRIALS), workbench);
+    on_network(run, args.topology.routing(&graph, Delays::Auto)?, false, &args.report, workbench)
 }
