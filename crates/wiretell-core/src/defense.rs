@@ -1,3 +1,4 @@
+use std::hint::black_box;
 use std::sync::Arc;
 
 use crate::{Direction, Error, Packet, Result, Rng, Seconds, SizeUnit, Trace, Train};
@@ -109,6 +110,11 @@ pub trait Defense: Send + Sync {
         false
     }
 
+    /// Whether it takes so long that its output is worth the memory to keep.
+    fn is_slow(&self) -> bool {
+        false
+    }
+
     /// What it promises formally or rests on, for the report.
     fn guarantee(&self) -> Option<String> {
         None
@@ -132,8 +138,15 @@ pub fn shape(defense: &dyn Defense, trace: &Trace, rng: Rng, sink: &mut Sink) ->
     let sink = &mut |output| {
         sent += 1;
         match output {
-            Output::Sent { packet, .. } if sent > usual => within_limit(sent, packet.time).and_then(|()| sink(output)),
-            _ => sink(output),
+            Output::Sent { packet, .. } if sent > usual && within_limit(sent, packet.time).is_err() => {
+                within_limit(sent, packet.time)
+            }
+            // A wide copy of what has just been stored in parts stalls the processor, so the compiler must not make one.
+            Output::Sent { packet: Packet { time, size, direction, protocol }, real } => {
+                let (size, direction) = (black_box(size), black_box(direction));
+                sink(Output::Sent { packet: Packet { time, size, direction, protocol }, real: black_box(real) })
+            }
+            Output::Dropped { direction, bytes } => sink(Output::Dropped { direction, bytes }),
         }
     };
     let mut shaper = defense.start(Setting { unit: trace.unit, span: trace.span }, rng);

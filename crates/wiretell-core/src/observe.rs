@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rayon::prelude::*;
 
@@ -38,7 +38,10 @@ impl<'a> From<&'a Trace> for Observed<'a> {
 type Lens = (View, bool);
 type FeatureCache = Mutex<HashMap<(&'static str, Lens), Arc<[Row]>>>;
 
-/// A data set as seen through one defense and one view. Defended traces are made anew when needed and never kept.
+/// For each recording, a slow defense's output once it has been made.
+type Kept = [OnceLock<Result<Box<[Output]>, Overflow>>];
+
+/// A data set as seen through one defense and one view. Defended traces are made anew when needed, unless that is slow.
 #[derive(Clone)]
 pub struct Observation<'a> {
     dataset: &'a Dataset,
@@ -46,6 +49,7 @@ pub struct Observation<'a> {
     seeds: Arc<[Seed]>,
     lens: Lens,
     features: Arc<FeatureCache>,
+    kept: Arc<Kept>,
 }
 
 impl<'a> Observation<'a> {
@@ -60,7 +64,8 @@ impl<'a> Observation<'a> {
             *place += 1;
             seed.derive("defense").derive(label).nth(*place)
         });
-        Self { dataset, defense, seeds: seeds.collect(), lens: Lens::default(), features: Arc::default() }
+        let (seeds, lens) = (seeds.collect(), Lens::default());
+        Self { dataset, defense: None, seeds, lens, features: Arc::default(), kept: Arc::default() }.behind(defense)
     }
 
     /// The data set as it is.
@@ -80,13 +85,15 @@ impl<'a> Observation<'a> {
 
     /// The same data set under another defense, or none.
     pub(crate) fn behind(&self, defense: Option<Arc<dyn Defense>>) -> Self {
-        Self { defense, features: Arc::default(), ..self.clone() }
+        let keeps = self.dataset.window.is_none() && defense.as_ref().is_some_and(|defense| defense.is_slow());
+        let kept = self.dataset.recordings.iter().filter(|_| keeps).map(|_| OnceLock::new()).collect();
+        Self { defense, features: Arc::default(), kept, ..self.clone() }
     }
 
     /// The same data set and defense, with the defense's dice thrown anew.
     pub(crate) fn redrawn(&self, draw: usize) -> Self {
         let seeds = self.seeds.iter().map(|seed| seed.derive("redraw").nth(draw)).collect();
-        Self { seeds, features: Arc::default(), ..self.clone() }
+        Self { seeds, ..self.behind(self.defense.clone()) }
     }
 
     /// What attackers are shown.
@@ -115,10 +122,20 @@ impl<'a> Observation<'a> {
     }
 
     fn run(&self, recording: usize, trace: &Trace, sink: &mut Sink) -> Result<(), Overflow> {
-        match &self.defense {
-            Some(defense) => shape(defense.as_ref(), trace, self.seeds[recording].rng(), sink),
-            None => trace.packets.iter().try_for_each(|&packet| sink(Output::whole(packet))),
-        }
+        let Some(defense) = self.defense.as_deref() else {
+            return trace.packets.iter().try_for_each(|&packet| sink(Output::whole(packet)));
+        };
+        let run = |sink: &mut Sink| shape(defense, trace, self.seeds[recording].rng(), sink);
+        let Some(kept) = self.kept.get(recording) else { return run(sink) };
+        let outputs = kept.get_or_init(|| {
+            let mut outputs = Vec::new();
+            run(&mut |output| {
+                outputs.push(output);
+                Ok(())
+            })?;
+            Ok(outputs.into())
+        });
+        outputs.as_deref().map_err(|overflow| *overflow)?.iter().try_for_each(|&output| sink(output))
     }
 
     /// Visits every sample of one recording in order, by its place in the data set.

@@ -34,6 +34,10 @@ impl Defense for Chain {
         self.first.may_drop() || self.second.may_drop()
     }
 
+    fn is_slow(&self) -> bool {
+        self.first.is_slow() || self.second.is_slow()
+    }
+
     fn guarantee(&self) -> Option<String> {
         let promises: Vec<String> = [&self.first, &self.second].iter().filter_map(|link| link.guarantee()).collect();
         (!promises.is_empty()).then(|| promises.join(" "))

@@ -23,6 +23,10 @@ impl Defense for OneWay {
         self.defense.may_drop()
     }
 
+    fn is_slow(&self) -> bool {
+        self.defense.is_slow()
+    }
+
     fn guarantee(&self) -> Option<String> {
         self.defense.guarantee().map(|promise| format!("For direction `{}` alone: {promise}", self.covered.name()))
     }

@@ -61,56 +61,52 @@ enum Rules {
     Released,
 }
 
+/// Tokens are kept as running sums, which a few vector instructions search and update without a branch.
 #[derive(Clone, Copy)]
 struct Histogram {
-    tokens: [u32; BINS],
-    total: u32,
-    /// The last bin that may have a token.
-    shortest: usize,
+    /// The tokens in the bins before each, and last all of them.
+    before: [i16; BINS + 1],
 }
 
 /// The longest time-out of a bin from 1 on.
 #[inline]
 fn edge(bin: usize) -> Seconds {
-    if bin < BINS { LONGEST / f64::from(1u32 << (bin - 1)) } else { 0.0 }
+    const EDGES: [Seconds; BINS + 1] = {
+        let (mut edges, mut bin) = ([0.0; BINS + 1], 1);
+        while bin < BINS {
+            (edges[bin], bin) = (LONGEST / (1u32 << (bin - 1)) as f64, bin + 1);
+        }
+        edges
+    };
+    EDGES[bin]
 }
 
 impl Histogram {
     fn new([burst, mean, deviation]: [f64; 3], is_gap: bool) -> Self {
         let below = |time: Seconds| DRAWS * erf((time - mean) / deviation / std::f64::consts::SQRT_2) / 2.0;
-        let mut tokens: [u32; BINS] =
-            std::array::from_fn(
-                |bin| if bin == 0 { 0 } else { (below(edge(bin)) - below(edge(bin + 1))).round() as u32 },
-            );
-        tokens[0] = (f64::from(tokens.iter().sum::<u32>()) / (burst - f64::from(is_gap))).ceil() as u32;
-        Self { total: tokens.iter().sum(), tokens, shortest: BINS - 1 }
+        let finite = |bins: usize| (1..bins).map(|bin| (below(edge(bin)) - below(edge(bin + 1))).round()).sum::<f64>();
+        let infinite = (finite(BINS) / (burst - f64::from(is_gap))).ceil();
+        Self { before: std::array::from_fn(|bin| if bin == 0 { 0 } else { (infinite + finite(bin)) as i16 }) }
     }
 
     #[inline]
     fn draw(&self, rng: &mut Rng) -> Seconds {
         // One number serves for the token and for the place within its bin.
-        let mut rest = rng.random::<f64>() * f64::from(self.total) - f64::from(self.tokens[0]);
-        if rest < 0.0 {
-            return f64::INFINITY;
-        }
-        let (mut bin, mut token) = (1, rest as u32);
-        while bin < self.shortest && token >= self.tokens[bin] {
-            (token, bin) = (token - self.tokens[bin], bin + 1);
-        }
-        rest = (f64::from(token) + rest - f64::from(rest as u32)) / f64::from(self.tokens[bin].max(1));
-        edge(bin + 1) + rest.min(1.0) * (edge(bin) - edge(bin + 1))
+        let place = rng.random::<f64>() * f64::from(self.before[BINS]);
+        let token = place as i16;
+        let bin =
+            (self.before.iter().map(|&before| i16::from(before <= token)).sum::<i16>() as usize - 1).min(BINS - 1);
+        let share = (place - f64::from(self.before[bin])) / f64::from(self.before[bin + 1] - self.before[bin]);
+        if bin == 0 { f64::INFINITY } else { edge(bin + 1) + share * (edge(bin) - edge(bin + 1)) }
     }
 
     /// Takes a token of a gap's bin, or else of the nearest shorter one, or else of the shortest.
     #[inline]
     fn spend(&mut self, gap: Seconds, full: &Self) {
-        while self.tokens[self.shortest] == 0 {
-            self.shortest -= 1;
-        }
-        let own = ((LONGEST / gap) as u32).checked_ilog2().map_or(0, |halvings| halvings as usize + 1);
-        let bin = (own..self.shortest).find(|&bin| self.tokens[bin] > 0).unwrap_or(self.shortest);
-        (self.tokens[bin], self.total) = (self.tokens[bin] - 1, self.total - 1);
-        if self.total == 0 {
+        let own = (u32::BITS - ((LONGEST / gap) as u32).leading_zeros()) as usize;
+        let token = self.before[own.min(BINS)].min(self.before[BINS] - 1);
+        self.before.iter_mut().for_each(|before| *before -= i16::from(*before > token));
+        if self.before[BINS] == 0 {
             *self = *full;
         }
     }

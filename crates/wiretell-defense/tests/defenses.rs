@@ -4,14 +4,30 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 use wiretell_core::{
-    Dataset, Defense, Direction, Observation, Output, Overflow, Packet, Recording, Rng, Seed, Setting, Shaper, Sink,
-    Task, Trace,
+    Dataset, Defense, Direction, Fold, Label, Observation, Output, Overflow, Packet, Recording, Rng, Sample, Seed,
+    Setting, Shaper, Sink, Task, Trace,
 };
 use wiretell_defense::conformance::{check, outputs};
-use wiretell_defense::{Cost, DEFENSES, measure_cost, parse};
+use wiretell_defense::{Cost, DEFENSES, measure_cost, paired_cost, parse};
 
 fn defense(spec: &str) -> Arc<dyn Defense> {
     parse(spec).ok().flatten().unwrap_or_else(|| panic!("{spec} is no defense"))
+}
+
+/// The SPEC that runs a defense's Maybenot machines.
+fn exported(spec: &str) -> String {
+    let machines = defense(spec).machines().unwrap_or_else(|| panic!("{spec} has no machines"));
+    format!("maybenot:client={},server={}", machines.client.join(";"), machines.server.join(";"))
+}
+
+/// A defense that has learnt from one trace.
+fn fitted(spec: &str, trace: &Trace) -> Arc<dyn Defense> {
+    let recordings = vec![Recording { trace: trace.clone(), ..Recording::default() }];
+    let samples = vec![Sample { recording: 0, window: 0, label: Label::One(0), group: 0, scored: true }];
+    let dataset =
+        Dataset { task: Task::Sites, recordings, samples, window: None, classes: vec!["a".into()], background: None };
+    let fitted = defense(spec).fit(&Fold::all_training(&dataset).train(&Observation::undefended(&dataset)));
+    fitted.ok().flatten().unwrap_or_else(|| panic!("{spec} learns nothing"))
 }
 
 fn sent(spec: &str, trace: &Trace, seed: u64) -> Vec<(Packet, u32)> {
@@ -60,11 +76,15 @@ proptest! {
 
     #[test]
     fn every_defense_and_every_pair_keeps_the_contract(trace in any_trace(), seed: u64) {
-        let names = DEFENSES.iter().map(|entry| entry.name);
-        let one_way = names.clone().map(|name| format!("{name}:direction=in"));
-        let pairs = names.clone().flat_map(|a| DEFENSES.iter().map(move |b| format!("{a}+{}", b.name)));
-        for spec in names.map(String::from).chain(one_way).chain(pairs) {
+        let usual = |name| if name == "maybenot" { exported("buflo:gap=300ms") } else { format!("{name}:") };
+        let names: Vec<String> = DEFENSES.iter().map(|entry| usual(entry.name)).collect();
+        let one_way = names.iter().map(|name| format!("{name},direction=in"));
+        let pairs = names.iter().flat_map(|a| names.iter().map(move |b| format!("{a}+{b}")));
+        for spec in names.iter().cloned().chain(one_way).chain(pairs) {
             prop_assert_eq!(check(defense(&spec).as_ref(), &trace, Seed(seed)), Ok(()), "{}", spec);
+        }
+        for spec in ["decoy", "decoy:amount=3,piece=1s,ending=finish,pause=5s", "decoy:direction=in+regulator"] {
+            prop_assert_eq!(check(fitted(spec, &trace).as_ref(), &trace, Seed(seed)), Ok(()), "{}", spec);
         }
     }
 }
@@ -213,4 +233,86 @@ fn endless_cover_is_refused() {
     for spec in ["ilp:gap=10us", "stp:q=0,gap=10us", "tamaraw:in=10us"] {
         assert!(cost(spec, vec![watched("", 1e7)]).unwrap_err().to_string().contains("longer gap"), "{spec}");
     }
+}
+
+#[test]
+fn buflo_runs_until_the_load_is_over_and_its_least_time_has_passed() {
+    let spec = |duration| format!("buflo:size=10,gap=1s,duration={duration},direction=out");
+    assert_eq!(words(&spec("0s"), &Trace::from_words("0:+15")), "0:+10/10 1:+10/5");
+    assert_eq!(words(&spec("3.5s"), &Trace::from_words("0:+15")), "0:+10/10 1:+10/5 2:+10/0 3:+10/0");
+}
+
+#[test]
+fn regulator_paces_downloads_and_caps_the_wait_of_uploads() {
+    let opening = "0:-1 ".repeat(10);
+    let trace = Trace::from_words(&format!("{opening}0.5:-2 0.5:-3 0.5:-4 0.75:+5 0.75:+6"));
+    let sent = words("regulator:r=1,d=1,t=100,n=0,u=2,c=5s", &trace);
+    assert_eq!(sent, "0:-1/1 ".repeat(10) + "1:-2/2 2:-3/3 2:+5/5 3:-4/4 5.75:+6/6");
+}
+
+#[test]
+fn regulator_fades_until_a_backlog_starts_a_new_surge() {
+    // By 10 s the rate is down to 1 a second. A surge sends 100 packets within a second, and without one they take 100.
+    let trace = Trace::from_words(&("0:-1 ".repeat(10) + &"10:-1 ".repeat(100)));
+    let end = |t| sent(&format!("regulator:r=200,d=0.5,t={t},n=0"), &trace, 0).last().unwrap().0.time;
+    assert!(end(3) < 13.0 && (109.0..111.0).contains(&end(1000)), "{} and {}", end(3), end(1000));
+}
+
+#[test]
+fn a_full_link_delays_real_packets_behind_dummies() {
+    let trace = Trace::from_words("0:+100 0:+50 0:-7 0:+10");
+    assert_eq!(words("link:rate=100B/s", &trace), "0:+100/100 0:-7/7 1:+50/50 1.5:+10/10");
+    let delay = |spec| cost(spec, vec![Trace::from_words("0:+512 1:-512 5:+512 5:-512")]).unwrap().delay_ms.max;
+    assert_eq!((delay("front"), delay("link:rate=10kB")), (0.0, 0.0));
+    assert!(delay("front:n=5000+link:rate=10kB") > 1000.0);
+}
+
+#[test]
+fn wtf_pad_fills_long_gaps_and_delays_nothing() {
+    let spaced = |gap: f64| {
+        Trace::from_words(&(0..200).map(|nth| format!("{}:-512 ", f64::from(nth) * gap)).collect::<String>())
+    };
+    for spec in ["wtf-pad", "wtf-pad:rules=paper"] {
+        let [dense, sparse] = [1e-6, 1.0].map(|gap| cost(spec, vec![spaced(gap)]).unwrap());
+        assert!(dense.bandwidth < 0.05 && sparse.bandwidth > 1.0 && sparse.delay_ms.max == 0.0, "{spec}");
+    }
+}
+
+#[test]
+fn decoy_replays_training_traffic_under_the_real_one() {
+    let decoy = fitted("decoy:spread=0,stretch=1,lag=0s", &Trace::from_words("0:+7 1:-8 9:-9"));
+    let outputs = outputs(decoy.as_ref(), &Trace::from_words("0.5:+100 2:-100"), Seed(0)).unwrap();
+    let [first, second] = Trace::from_words("0:+7 1:-8").packets[..] else { unreachable!() };
+    assert_eq!([outputs[0], outputs[2]], [first, second].map(|packet| Output::Sent { packet, real: 0 }));
+    assert_eq!(outputs.len(), 4);
+}
+
+#[test]
+fn exported_machines_come_close_to_their_defenses() {
+    let loads = || vec![Trace::from_words("0:+512 0.1:-512 60:+512 60:-512"); 300];
+    for spec in ["front:n=100", "front:n=300,burst=5,upload=20%", "buflo:gap=500ms"] {
+        let [own, machines] = [spec, &exported(spec)].map(|spec| cost(spec, loads()).unwrap().bandwidth);
+        assert!((machines / own - 1.0).abs() < 0.15, "{spec}: {own} and {machines}");
+    }
+}
+
+#[test]
+fn damaged_machines_are_refused() {
+    let spec = exported("front");
+    for damaged in [&spec[..40], "maybenot", "maybenot:client=02", "maybenot:server=02eé", "maybenot:client=03eNpj"] {
+        assert!(parse(damaged).is_err(), "{damaged}");
+    }
+}
+
+#[test]
+fn defended_traces_are_matched_with_their_originals() {
+    let (original, mut defended) = (Trace::from_words("0:+10 1:-10"), Trace::from_words("0:+10 0.5:-10 2:-10 3:-10"));
+    let delay_and_bytes = |defended: &Trace| {
+        let cost = paired_cost(&[(&original, defended)]).unwrap();
+        (cost.delay_ms.max.round(), cost.bandwidth)
+    };
+    assert_eq!(delay_and_bytes(&defended), (1000.0, 1.0));
+    defended.dummies = vec![false, true, true, false];
+    assert_eq!(delay_and_bytes(&defended), (2000.0, 1.0));
+    assert!(!paired_cost(&[(&original, &Trace::from_words("0:-10 0:-10 0:-10"))]).unwrap().delay_ms.is_known());
 }

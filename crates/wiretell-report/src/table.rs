@@ -38,10 +38,17 @@ impl Table {
         self.rows.is_empty()
     }
 
-    /// For a terminal.
+    /// For a terminal. A long SPEC would push the figures off the screen, so it goes in a footnote.
     pub fn text(&self) -> String {
-        let mut table = comfy_table::Table::new();
-        table.load_style(presets::NOTHING).set_header(&self.header).add_rows(&self.rows);
+        const LONGEST: usize = 56;
+        let (mut table, mut rows, mut notes) = (comfy_table::Table::new(), self.rows.clone(), Vec::<String>::new());
+        let specs = rows.iter_mut().filter(|_| ["defense", "design"].contains(&&*self.header[0]));
+        for spec in specs.filter_map(|row| row.first_mut()).filter(|spec| spec.chars().count() > LONGEST) {
+            let place = notes.iter().position(|note| note == spec).unwrap_or(notes.len());
+            notes.extend((place == notes.len()).then(|| spec.clone()));
+            *spec = format!("{}… [{}]", spec.chars().take(LONGEST / 2).collect::<String>(), place + 1);
+        }
+        table.load_style(presets::NOTHING).set_header(&self.header).add_rows(rows);
         for (index, column) in table.column_iter_mut().enumerate() {
             column.set_padding((0, 2)).set_cell_alignment(if index < self.words {
                 CellAlignment::Left
@@ -49,7 +56,7 @@ impl Table {
                 CellAlignment::Right
             });
         }
-        table.trim_fmt() + "\n"
+        (1..).zip(notes).fold(table.trim_fmt() + "\n", |text, (number, note)| text + &format!("[{number}] {note}\n"))
     }
 
     /// For LaTeX with booktabs.
@@ -85,6 +92,13 @@ fn latex_text(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_spec_goes_in_a_footnote() {
+        let (spec, short) = ("x".repeat(60), "x".repeat(28));
+        let table = Table::new(&["defense"], 1).with([vec![spec.clone()], vec![spec.clone()]]);
+        assert_eq!(table.text(), format!("defense\n{short}… [1]\n{short}… [1]\n[1] {spec}\n"));
+    }
 
     #[test]
     fn labels_stay_text() {

@@ -204,3 +204,23 @@ fn fit_gives_its_events_and_its_active_devices_away() {
     let gateway = scratch.json("audit devices --defense none --observer gateway --split time", &[&captures]);
     assert!(number(&gateway, "/results/0/accuracy/value") > 0.98);
 }
+
+/// The figures are those of Gong's simulators and of RegulaTor's authors', on the same visits. WTF-PAD's was given fresh tokens
+/// for each trace.
+#[test]
+fn overheads_agree_with_the_public_simulators() {
+    let Some(folder) = data("sites/wang14") else { return };
+    let has_downloads = |path: &PathBuf| read(path).lines().filter(|line| line.ends_with("-1")).count() > 11;
+    for (spec, step, expected) in
+        [("front", 15, 0.665), ("tamaraw", 15, 0.868), ("regulator", 15, 0.768), ("wtf-pad", 45, 0.645)]
+    {
+        let visits = (0..9000).step_by(step).map(|nth| folder.join(format!("{}-{}", nth / 90, nth % 90)));
+        let files: Vec<PathBuf> = visits.filter(has_downloads).collect();
+        let paths: Vec<&Path> = files.iter().map(PathBuf::as_path).collect();
+        let found = number(
+            &Scratch::new().json(&format!("defend sites --defense {spec} -o out.npz"), &paths),
+            "/cost/bandwidth",
+        );
+        assert!((found / expected - 1.0).abs() < 0.05, "{spec}: {found}");
+    }
+}

@@ -69,4 +69,5 @@ fn stored_results_and_plans_open_whole() {
     opens_whole::<topology::results::Results>(&folder.join("results.json"));
     opens_whole::<topology::measured::Inferred>(&folder.join("inferred.json"));
     opens_whole::<topology::delay_plan::DelayPlan>(&folder.join("plan.json"));
+    opens_whole::<Results>(&folder.with_file_name("1-tune").join("results.json"));
 }

@@ -96,7 +96,7 @@ impl Traffic {
             family("front", ("n", Count(5.0, 200_000.0)), &front),
             family("wtf-pad", ("scale", Number(300.0, 0.01)), &[("rules", Words(&["paper", "released"]))]),
         ];
-        [family("decoy", ("amount", Number(0.005, 30.0)), &decoy)]
+        [family("decoy", ("amount", Number(0.005, if self.is_watched { 100.0 } else { 30.0 })), &decoy)]
             .into_iter()
             .chain(of_loads.into_iter().filter(|_| !self.is_watched))
             .chain((!self.is_cells).then(|| symmetric(family("pad", None, &[("to", Words(schemes))]))))

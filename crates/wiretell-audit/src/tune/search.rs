@@ -22,7 +22,7 @@ const BROOD: usize = 4;
 /// Prices taken to scale one design into the budget, and the share of it that is near enough.
 const PRICINGS: usize = 6;
 const FILLED: f64 = 0.97;
-/// The best designs are also scored at these shares of the budget.
+/// The best designs are also scored at these shares of what the very best spends.
 const THRIFT: [f64; 4] = [0.7, 0.5, 0.3, 0.15];
 /// Leakages this close are equal, and the cheaper design wins.
 const TIE: f64 = 0.005;
@@ -231,7 +231,9 @@ pub(super) fn search(arena: &dyn Arena, goal: &Goal, seed: Seed, progress: &dyn 
     let mut seen = HashSet::new();
     let in_order: Vec<Design> = in_order.into_iter().filter(|design| seen.insert(design.spec())).collect();
     let best = search.validate(&in_order, 1.0, last, &mut points)?;
-    for share in THRIFT {
+    let best_price = best.first().and_then(|best| points.iter().find(|point| point.defense == best.0.spec()));
+    let spent = best_price.map_or(0.0, |point| budget.spent(&point.price));
+    for share in THRIFT.map(|share| share * spent).into_iter().filter(|&share| share > 0.0) {
         search.validate(&survivors(&best, best.len()), share, 1, &mut points)?;
     }
     points[1..].sort_by(|a, b| budget.spent(&a.price).total_cmp(&budget.spent(&b.price)));

@@ -179,6 +179,8 @@ pub fn tune(
     let rule = plan.split.insert(split).1;
     if !matches!(rule, SplitRule::Time { .. } | SplitRule::Given) {
         return Err(Error::Usage("tune needs one test side that it never sees; split by time or by labels".into()));
+    } else if restrictions.is_maybenot && dataset.window.is_some() {
+        return Err(Error::Usage("--maybenot is for sites and apps: Maybenot's simulator cannot run for days".into()));
     } else if dataset.is_untimed() {
         return Err(Error::Input("defenses need times, and these traces hold directions alone".into()));
     }
@@ -186,13 +188,14 @@ pub fn tune(
     // Another seed than the audit's, so that a design cannot win by a lucky throw that the audit repeats.
     let rehearsals = Rehearsals::new(dataset, &fold, restrictions, plan.seed.derive("rehearsal"))?;
     let mut tuning = search(&rehearsals, goal, plan.seed, progress)?;
+    let spec_of = |machines: &Machines| {
+        format!("maybenot:client={},server={}", machines.client.join(";"), machines.server.join(";"))
+    };
+    let runs = |machines: &Machines| dataset.window.is_none() && rehearsals.price(&spec_of(machines), false).is_some();
+    tuning.machines = restrictions.machines(&tuning.defense).filter(runs);
+    tuning.exported = tuning.machines.as_ref().map(spec_of);
     drop(rehearsals);
 
-    tuning.machines = restrictions.machines(&tuning.defense);
-    tuning.exported = tuning
-        .machines
-        .as_ref()
-        .map(|machines| format!("maybenot:client={},server={}", machines.client.join(";"), machines.server.join(";")));
     let finalists = tuning.finalists().into_iter().filter_map(|spec| restrictions.named(&spec).transpose());
     plan.defenses = finalists.collect::<Result<_>>()?;
     let mut results = crate::audit(dataset, intake, &plan, progress)?;

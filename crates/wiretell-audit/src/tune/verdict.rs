@@ -31,8 +31,8 @@ fn limits(budget: &Budget) -> String {
     format!("{bytes}{} of delay at the 99th percentile", show_duration(budget.max_delay_ms / 1e3))
 }
 
-/// `measure` names what `tested` scores.
-fn sentences(tuning: &Tuning, measure: &str, tested: &dyn Fn(&str) -> Option<Tested>) -> Vec<String> {
+/// `measure` names what `tested` scores, and `caveats` are about the winner.
+fn sentences(tuning: &Tuning, measure: &str, caveats: &str, tested: &dyn Fn(&str) -> Option<Tested>) -> Vec<String> {
     let (limits, bare) = (limits(&tuning.budget), tested(NONE).map_or(0.0, |bare| bare.score));
     let mut search = format!(
         "The search tried {} designs against {}, apart from the test data; {} could be fitted to {limits}.",
@@ -52,8 +52,9 @@ fn sentences(tuning: &Tuning, measure: &str, tested: &dyn Fn(&str) -> Option<Tes
         return vec![search, summary];
     };
     let figures = format!("{measure} from {} to {} ({})", percent(bare), percent(winner.score), winner.cost);
-    let mut summary = match bare - winner.score > HELPS {
-        true => format!("Use --defense {} . It takes {figures}.", winner.spec),
+    let helps = bare - winner.score > HELPS;
+    let mut summary = match helps {
+        true => format!("The best design takes {figures}."),
         false => format!(
             "Nothing that was tried within {limits} helps on the test data. The best in validation, {}, takes {figures}.",
             winner.spec
@@ -70,7 +71,8 @@ fn sentences(tuning: &Tuning, measure: &str, tested: &dyn Fn(&str) -> Option<Tes
         let over = if tuning.budget.load(&price) > 1.0 { ", which is over the budget" } else { "" };
         summary += &format!(" As Maybenot machines it leaves {} ({cost}{over}).", percent(score));
     }
-    vec![search, summary]
+    let advice = if helps { format!(" Use: --defense {}", winner.spec) } else { String::new() };
+    vec![search, summary + caveats + &advice]
 }
 
 pub(super) fn on_traffic(tuning: &Tuning, results: &Results, link: Option<&str>) -> Vec<String> {
@@ -83,17 +85,15 @@ pub(super) fn on_traffic(tuning: &Tuning, results: &Results, link: Option<&str>)
     };
     let score = if results.results[0].score.detection.is_some() { "macro F1" } else { "accuracy" };
     let view = if results.task == Task::Apps { " on sizes and times" } else { "" };
-    let mut sentences = sentences(tuning, &format!("the strongest attack's {score}{view}"), &tested);
-    let winner = results.defenses.get(1).filter(|_| tuning.defense != NONE);
+    let winner = results.defenses.get(1);
     let other_view = winner.map(|winner| results.strongest(winner)).filter(|outcome| outcome.view != View::Sizes);
-    if let (Some(summary), Some(outcome)) = (sentences.last_mut(), other_view) {
-        let figure = percent(outcome.score.strength().value);
-        *summary += &format!(" The view {} still gives {figure}.", outcome.view.name());
+    let mut caveats = other_view.map_or(String::new(), |outcome| {
+        format!(" The view {} still gives {}.", outcome.view.name(), percent(outcome.score.strength().value))
+    });
+    if winner.is_some_and(|winner| winner.provisional) {
+        caveats += " It has faced no neural attack; name one with --attack before you deploy it.";
     }
-    if let Some(summary) = sentences.last_mut().filter(|_| winner.is_some_and(|winner| winner.provisional)) {
-        *summary += " It has faced no neural attack; name one with --attack before you deploy it.";
-    }
-    sentences
+    sentences(tuning, &format!("the strongest attack's {score}{view}"), &caveats, &tested)
 }
 
 pub(super) fn on_network(tuning: &Tuning, results: &topology::results::Results) -> Vec<String> {
@@ -112,5 +112,5 @@ pub(super) fn on_network(tuning: &Tuning, results: &topology::results::Results) 
             ),
         })
     };
-    sentences(tuning, "the strongest attack's share of right triplets", &tested)
+    sentences(tuning, "the strongest attack's share of right triplets", "", &tested)
 }

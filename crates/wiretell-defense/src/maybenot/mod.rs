@@ -88,6 +88,10 @@ impl Defense for Maybenot {
         Box::new(Running { own: self, real: Default::default(), rng })
     }
 
+    fn is_slow(&self) -> bool {
+        true
+    }
+
     fn machines(&self) -> Option<Machines> {
         Some(export::written(self.machines.clone()))
     }

@@ -5,9 +5,9 @@ mod topology;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use wiretell_audit::Recorded;
 use wiretell_audit::reproduce::{Figure, Reproduction};
 use wiretell_audit::results::{Estimate, Outcome as Scored, Question, Results};
+use wiretell_audit::{Recorded, abridged};
 use wiretell_core::{Dataset, Error, Result};
 use wiretell_io::Fault;
 use wiretell_io::write::{Kind, Rows, TableFormat, write_bytes, write_table};
@@ -180,8 +180,8 @@ impl Folder {
 const WHO: [(&str, Kind); 4] =
     [("defense", Kind::Text), ("attack", Kind::Text), ("attacker", Kind::Text), ("view", Kind::Text)];
 
-fn who<'a>(out: &'a mut Rows, scored: &Scored) -> &'a mut Rows {
-    out.text(&scored.defense).text(&scored.attack).text(scored.attacker.name()).text(scored.view.name())
+fn who<'a>(out: &'a mut Rows, defense: &str, scored: &Scored) -> &'a mut Rows {
+    out.text(defense).text(&scored.attack).text(scored.attacker.name()).text(scored.view.name())
 }
 
 /// The columns of a score and of its interval's ends.
@@ -227,7 +227,7 @@ fn write_scores(path: &Path, results: &Results) -> Result<()> {
     plain_table(path, &columns, results.results.len(), |part, out| {
         figures(&results.results[part])
             .into_iter()
-            .fold(who(out, &results.results[part]), |out, (_, value)| out.real(value));
+            .fold(who(out, &results.results[part].defense, &results.results[part]), |out, (_, value)| out.real(value));
     })
 }
 
@@ -257,9 +257,10 @@ fn write_predictions(path: &Path, results: &Results, tested: &[Tested]) -> Resul
     plain_table(path, &[&WHO[..], &own].concat(), results.results.len(), |part, out| {
         let own = tested.iter().find(|own| own.defense == results.results[part].defense);
         let Tested { dataset, names, .. } = own.unwrap_or(&tested[0]);
+        let defense = abridged(&results.results[part].defense);
         for decision in &results.results[part].decisions {
             let sample = &dataset.samples[decision.sample];
-            who(out, &results.results[part])
+            who(out, &defense, &results.results[part])
                 .text(&names[sample.recording])
                 .real(dataset.offset(sample))
                 .integer(decision.group);
