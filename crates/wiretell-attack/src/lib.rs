@@ -12,7 +12,7 @@ pub mod sites;
 use std::sync::Arc;
 
 use wiretell_core::spec::{self, Entry};
-use wiretell_core::{Attack, Error, Result};
+use wiretell_core::{Attack, Error, Result, Task, View};
 
 pub use self::profile::{ASPECTS, aspect, profile};
 pub use self::sheet::FeatureSet;
@@ -74,4 +74,14 @@ pub fn feature_set(name: &str) -> Result<FeatureSet> {
     spec::choose("feature set", name, FEATURE_SETS.iter().map(|set| set.name))
         .map(|place| FEATURE_SETS[place])
         .map_err(Error::Usage)
+}
+
+/// The name of the feature set that suits a task.
+pub fn usual_features(task: Task, view: View) -> &'static str {
+    match task {
+        Task::Sites => "kfp",
+        Task::Devices => "devices",
+        Task::Apps if view == View::Sizes => "flows",
+        Task::Apps => "flows-in-view",
+    }
 }

@@ -59,16 +59,22 @@ pub(crate) fn mean_share(values: &[f64]) -> Estimate {
 
 /// The mean of independent figures of 0 or more, with Student's interval.
 pub(crate) fn mean_amount(values: &[f64]) -> Estimate {
-    let (value, groups) = (mean(values), values.len());
+    let found = mean_over_groups((0..).zip(values.iter().copied()).collect());
+    Estimate { low: found.low.map(|low| low.max(0.0)), ..found }
+}
+
+/// The mean of (group, figure) pairs, with Student's interval on the variance from leaving out one group at a time.
+pub(crate) fn mean_over_groups(mut figures: Vec<(u64, f64)>) -> Estimate {
+    figures.sort_by_key(|figure| figure.0);
+    let total = |figures: &[(u64, f64)]| figures.iter().map(|figure| figure.1).sum::<f64>();
+    let (sum, count) = (total(&figures), figures.len());
+    let without = |group: &[(u64, f64)]| (sum - total(group)) / (count - group.len()) as f64;
+    let left_out: Vec<f64> = figures.chunk_by(|a, b| a.0 == b.0).map(without).collect();
+    let (value, groups) = (sum / count as f64, left_out.len());
     let student = StudentsT::new(0.0, 1.0, groups as f64 - 1.0).ok();
     let margin =
-        student.map(|student| student.inverse_cdf(1.0 - TAIL) * deviation(values) / (groups as f64 - 1.0).sqrt());
-    Estimate {
-        value,
-        low: margin.map(|margin| (value - margin).max(0.0)),
-        high: margin.map(|margin| value + margin),
-        groups,
-    }
+        student.map(|student| student.inverse_cdf(1.0 - TAIL) * deviation(&left_out) * (groups as f64 - 1.0).sqrt());
+    Estimate { value, low: margin.map(|margin| value - margin), high: margin.map(|margin| value + margin), groups }
 }
 
 #[cfg(test)]
@@ -77,6 +83,14 @@ mod tests {
     use wiretell_core::Seed;
 
     use super::*;
+
+    #[test]
+    fn a_mean_over_groups_has_the_interval_of_a_paired_t_test() {
+        // Group means 1, 2 and 6 have a standard error of sqrt(7 / 3), and t is 4.3027 for two degrees of freedom.
+        let found = mean_over_groups(vec![(0, 0.0), (1, 2.0), (2, 6.0), (0, 2.0), (1, 2.0), (2, 6.0)]);
+        assert_eq!((found.value, found.groups), (3.0, 3));
+        assert!((found.high.unwrap() - 3.0 - 4.3027 * (7f64 / 3.0).sqrt()).abs() < 1e-3);
+    }
 
     #[test]
     fn one_group_gives_no_interval() {

@@ -95,7 +95,7 @@ fn totals(stretch: &[usize], heard: &[Heard]) -> Row {
 }
 
 /// One stretch of the test side.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Verdict {
     duration: usize,
     group: usize,

@@ -8,6 +8,7 @@ use wiretell_core::{
 use wiretell_defense::NONE;
 
 use crate::Recorded;
+use crate::cells::{Cell, Store};
 
 /// A defense, with the SPEC that results call it by.
 pub struct Named<T: ?Sized> {
@@ -15,6 +16,12 @@ pub struct Named<T: ?Sized> {
     pub spec: String,
     /// The thing itself.
     pub value: Arc<T>,
+}
+
+impl<T: ?Sized> Clone for Named<T> {
+    fn clone(&self) -> Self {
+        Self { spec: self.spec.clone(), value: self.value.clone() }
+    }
 }
 
 /// An attack on one view.
@@ -27,6 +34,13 @@ pub struct Trial {
     pub view: View,
 }
 
+impl Trial {
+    /// This attack against a defense.
+    pub fn cell(&self, defense: &str) -> Cell {
+        Cell { defense: defense.into(), attack: self.spec.clone(), view: self.view.name() }
+    }
+}
+
 /// Hears how far a long job has come.
 pub trait Progress: Host {
     /// The job has this many steps.
@@ -34,6 +48,11 @@ pub trait Progress: Host {
 
     /// A step begins, and the one before it has ended.
     fn step(&self, _what: &str) {}
+
+    /// Where steps are kept, if they are.
+    fn store(&self) -> Option<&dyn Store> {
+        None
+    }
 }
 
 impl Progress for Silent {}
@@ -58,11 +77,65 @@ pub struct Plan {
 
 /// The defense that a SPEC names, or `None` for `none`. Where the observer sees one direction, it runs on that alone.
 pub fn defense_named(spec: &str, seen: Option<Direction>) -> Result<Option<Named<dyn Defense>>> {
-    let narrowed = |defense| match seen {
-        Some(direction) => wiretell_defense::one_way(defense, direction),
-        None => defense,
-    };
-    Ok(wiretell_defense::parse(spec)?.map(|defense| Named { spec: spec.to_owned(), value: narrowed(defense) }))
+    Plugins::default().defense(spec, seen)
+}
+
+/// A program's own attacks and defenses, which SPECs can name as they do ours.
+#[derive(Default, Clone)]
+pub struct Plugins {
+    /// Its attacks.
+    pub attacks: Vec<Named<dyn Attack>>,
+    /// Its defenses.
+    pub defenses: Vec<Named<dyn Defense>>,
+}
+
+fn find<T: ?Sized>(all: &[Named<T>], name: &str) -> Option<Arc<T>> {
+    all.iter().find(|own| own.spec == name).map(|own| own.value.clone())
+}
+
+impl Plugins {
+    fn attack(&self, spec: &str) -> Result<Arc<dyn Attack>> {
+        find(&self.attacks, spec).map_or_else(|| wiretell_attack::parse(spec), Ok)
+    }
+
+    /// As [`defense_named`].
+    pub fn defense(&self, spec: &str, seen: Option<Direction>) -> Result<Option<Named<dyn Defense>>> {
+        let defense = wiretell_defense::parse_with(spec, |name| find(&self.defenses, name))?;
+        Ok(defense.map(|defense| Named {
+            spec: spec.to_owned(),
+            value: seen.into_iter().fold(defense, wiretell_defense::one_way),
+        }))
+    }
+
+    /// As [`Plan::with_views`].
+    pub fn plan(
+        &self,
+        task: Task,
+        attacks: &[String],
+        views: &[View],
+        defenses: &[String],
+        seen: Option<Direction>,
+    ) -> Result<Plan> {
+        let defaults: &[&str] = match task {
+            Task::Sites => &["front", "tamaraw"],
+            Task::Devices => &["constant-rate", "pad", "ilp"],
+            Task::Apps => &["pad"],
+        };
+        let defenses =
+            if defenses.is_empty() { defaults.to_vec() } else { defenses.iter().map(String::as_str).collect() };
+        Ok(Plan {
+            attacks: trials(task, &distinct(attacks), &distinct(views), self)?,
+            defenses: distinct(&defenses)
+                .iter()
+                .filter_map(|spec| self.defense(spec, seen).transpose())
+                .collect::<Result<_>>()?,
+            split: None,
+            seed: Seed(0),
+            importance: false,
+            bounds: false,
+            recorded: Vec::new(),
+        })
+    }
 }
 
 /// The SPEC of a defense, or of none, with a bottleneck of some rate behind it.
@@ -79,9 +152,9 @@ pub(crate) fn distinct<T: Clone + PartialEq>(all: &[T]) -> Vec<T> {
 }
 
 /// Each attack on each of the views that it can read, or on its usual one. Without attacks, the task's own.
-fn trials(task: Task, attacks: &[String], views: &[View]) -> Result<Vec<Trial>> {
+fn trials(task: Task, attacks: &[String], views: &[View], plugins: &Plugins) -> Result<Vec<Trial>> {
     let defaults: &[&str] = if task == Task::Sites { &["ensemble", "knn", "kfp", "cumul"] } else { &["forest"] };
-    let trial = |spec: &str, view| Ok(Trial { spec: spec.to_owned(), attack: wiretell_attack::parse(spec)?, view });
+    let trial = |spec: &str, view| Ok(Trial { spec: spec.to_owned(), attack: plugins.attack(spec)?, view });
     if task == Task::Apps && attacks.is_empty() {
         let fast = |&view: &View| match view {
             View::Sizes => trial("forest", view),
@@ -92,7 +165,7 @@ fn trials(task: Task, attacks: &[String], views: &[View]) -> Result<Vec<Trial>> 
     }
     let mut trials = Vec::new();
     for spec in if attacks.is_empty() { defaults.to_vec() } else { attacks.iter().map(String::as_str).collect() } {
-        let own = wiretell_attack::parse(spec)?.views();
+        let own = plugins.attack(spec)?.views();
         let mut shown =
             if views.is_empty() { &own[..1] } else { views }.iter().filter(|view| own.contains(view)).peekable();
         if shown.peek().is_none() {
@@ -127,30 +200,12 @@ impl Plan {
         defenses: &[String],
         seen: Option<Direction>,
     ) -> Result<Self> {
-        let defaults: &[&str] = match task {
-            Task::Sites => &["front", "tamaraw"],
-            Task::Devices => &["constant-rate", "pad", "ilp"],
-            Task::Apps => &["pad"],
-        };
-        let defenses =
-            if defenses.is_empty() { defaults.to_vec() } else { defenses.iter().map(String::as_str).collect() };
-        Ok(Self {
-            attacks: trials(task, &distinct(attacks), &distinct(views))?,
-            defenses: distinct(&defenses)
-                .iter()
-                .filter_map(|spec| defense_named(spec, seen).transpose())
-                .collect::<Result<_>>()?,
-            split: None,
-            seed: Seed(0),
-            importance: false,
-            bounds: false,
-            recorded: Vec::new(),
-        })
+        Plugins::default().plan(task, attacks, views, defenses, seen)
     }
 
     /// Runs the task's default attacks too.
     pub fn with_default_attacks(mut self, task: Task) -> Result<Self> {
-        let mut attacks = trials(task, &[], &[])?;
+        let mut attacks = trials(task, &[], &[], &Plugins::default())?;
         self.attacks.retain(|own| attacks.iter().all(|usual| (&usual.spec, usual.view) != (&own.spec, own.view)));
         attacks.append(&mut self.attacks);
         Ok(Self { attacks, ..self })

@@ -137,7 +137,7 @@ pub struct Importance {
 }
 
 /// One answer of an attacker.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
     /// The sample's place in the data set.
     pub sample: usize,

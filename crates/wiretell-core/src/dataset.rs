@@ -143,6 +143,17 @@ impl Dataset {
             .map_or(0.0, |length| Windows::new(&self.recordings[sample.recording].trace, length).start(sample.window))
     }
 
+    /// A sample's recording and, for a window, its offset.
+    pub fn name(&self, sample: &Sample) -> String {
+        let name = &self.recordings[sample.recording].name;
+        if self.window.is_some() { format!("{name}@{}", self.offset(sample)) } else { name.clone() }
+    }
+
+    /// A sample's class, or its classes joined by `+`.
+    pub fn label(&self, sample: &Sample) -> String {
+        sample.label.classes().iter().map(|&class| self.classes[class].as_str()).collect::<Vec<_>>().join("+")
+    }
+
     /// When a sample starts, where its source says.
     pub fn start(&self, sample: &Sample) -> Option<Timestamp> {
         Some(self.recordings[sample.recording].trace.start?.plus(self.offset(sample)))

@@ -69,7 +69,7 @@ pub enum Content {
 }
 
 /// What follows the TCP or UDP header of one packet.
-#[derive(Debug, Clone, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct Payload {
     /// The packet's place in its trace.
     pub packet: usize,
@@ -82,7 +82,7 @@ pub struct Payload {
 }
 
 /// The columns of a trace that is one flow.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Conversation {
     /// The client and the server.
     pub ends: [SocketAddr; 2],

@@ -9,6 +9,7 @@ mod flow;
 mod graph;
 mod host;
 mod intake;
+mod interrupt;
 mod observe;
 mod partition;
 mod random;
@@ -33,6 +34,7 @@ pub use flow::{Content, Conversation, FlowRule, KEPT_BYTES, KEPT_PACKETS, Payloa
 pub use graph::{Graph, Link, MAX_LINKS, MAX_NODES, MAX_RECEIVERS, Measured, Node, Pairs};
 pub use host::{Device, Epoch, Host, Pretrained, Silent, Status};
 pub use intake::{Intake, Problem};
+pub use interrupt::Interrupt;
 pub use observe::{Observation, Observed};
 pub use partition::Partition;
 pub use random::{Rng, Seed};

@@ -122,6 +122,7 @@ impl<'a> Observation<'a> {
     }
 
     fn run(&self, recording: usize, trace: &Trace, sink: &mut Sink) -> Result<(), Overflow> {
+        crate::Interrupt::check();
         let Some(defense) = self.defense.as_deref() else {
             return trace.packets.iter().try_for_each(|&packet| sink(Output::whole(packet)));
         };
@@ -142,6 +143,7 @@ impl<'a> Observation<'a> {
     pub fn visit(&self, recording: usize, visit: &mut dyn FnMut(usize, &Observed)) -> Result<()> {
         let trace = &self.dataset.recordings[recording].trace;
         let samples = self.dataset.samples_of(recording);
+        crate::Interrupt::check();
         if let Some(flow) = trace.flow.as_deref().filter(|_| self.lens.0 != View::Sizes) {
             return self.show_flow(recording, flow, |observed| samples.for_each(|index| visit(index, observed)));
         }

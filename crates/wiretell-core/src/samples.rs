@@ -1,6 +1,6 @@
 use rayon::prelude::*;
 
-use crate::{Extractor, Observation, Observed, Result, Row, View};
+use crate::{Extractor, Observation, Observed, Result, Row, Trace, View};
 
 /// Samples without their labels.
 #[derive(Clone)]
@@ -77,6 +77,12 @@ impl Samples<'_> {
                 .viewed(if is_part { view } else { self.observation.view() })
                 .samples(self.indices.clone()),
         )
+    }
+
+    /// Each sample's sizes and times by themselves. A window's span is its length.
+    pub fn traces(&self) -> Result<Vec<Trace>> {
+        let span = self.observation.dataset().window;
+        self.map(|sample| Trace { packets: sample.packets.into(), unit: sample.unit, span, ..Trace::default() })
     }
 
     /// One row for each sample. Rows are computed once for each defense.

@@ -1,6 +1,15 @@
 //! Defenses: a trace goes in, and a trace and its cost come out.
 //!
 //! All are open-loop replays. Real endpoints would react to delay by slowing down or retransmitting.
+//!
+//! ```
+//! use wiretell_core::{Output, Seed, Trace};
+//!
+//! let defense = wiretell_defense::parse("pad:to=mtu")?.expect("only `none` is no defense");
+//! let sent = wiretell_defense::conformance::outputs(&*defense, &Trace::from_words("0:+100"), Seed(0))?;
+//! assert!(matches!(sent[..], [Output::Sent { packet, real: 100 }] if packet.size == 1500));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod chain;
 pub mod conformance;
@@ -21,6 +30,7 @@ mod regulator;
 mod slotted;
 mod stp;
 mod tamaraw;
+mod whole;
 mod wtf_pad;
 
 use std::sync::Arc;
@@ -30,6 +40,7 @@ use wiretell_core::{Defense, Direction, Result};
 
 pub use self::cost::{Cost, Delay, measure_cost};
 pub use self::recorded::{paired_cost, totals_cost};
+pub use self::whole::{Transform, WholeTrace};
 
 /// The SPEC of no defense.
 pub const NONE: &str = "none";
@@ -75,20 +86,27 @@ pub fn links(spec: &str) -> Vec<&str> {
 
 /// Makes the defense that a SPEC names; `+` chains them. `none` gives `None`.
 pub fn parse(spec: &str) -> Result<Option<Arc<dyn Defense>>> {
+    parse_with(spec, |_| None)
+}
+
+/// The same, where `own` may know a link by its name.
+pub fn parse_with(spec: &str, own: impl Fn(&str) -> Option<Arc<dyn Defense>>) -> Result<Option<Arc<dyn Defense>>> {
     let mut chained: Option<Arc<dyn Defense>> = None;
     for link in links(spec).into_iter().filter(|link| !link.trim().eq_ignore_ascii_case(NONE)) {
-        let (entry, args) = spec::parse("defense", DEFENSES, COMMON_PARAMS, link)?;
-        let mut defense = (entry.build)(&args)?;
-        let choices = [("both", None), ("out", Some(Direction::Out)), ("in", Some(Direction::In))];
-        if let Some(covered) = args.choice("direction", &choices)? {
-            defense = one_way(defense, covered);
-        }
+        let defense = own(link.trim()).map_or_else(|| built(link), Ok)?;
         chained = Some(match chained {
             Some(first) => Arc::new(chain::Chain { first, second: defense }),
             None => defense,
         });
     }
     Ok(chained)
+}
+
+fn built(link: &str) -> Result<Arc<dyn Defense>> {
+    let (entry, args) = spec::parse("defense", DEFENSES, COMMON_PARAMS, link)?;
+    let defense = (entry.build)(&args)?;
+    let choices = [("both", None), ("out", Some(Direction::Out)), ("in", Some(Direction::In))];
+    Ok(args.choice("direction", &choices)?.into_iter().fold(defense, one_way))
 }
 
 /// The same defense, for one direction alone.

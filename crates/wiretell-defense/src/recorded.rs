@@ -14,33 +14,47 @@ fn bytes<'a>(packets: impl IntoIterator<Item = &'a Packet>) -> f64 {
     packets.into_iter().map(|packet| f64::from(packet.size)).sum()
 }
 
-/// Gives each real byte the first place in `defended` that it could have had, passing over marked dummies.
-fn replay(original: &Trace, defended: &Trace, sink: &mut Sink) -> Result<(), Overflow> {
-    let of = |packet: &Packet| packet.direction.index();
-    let lanes = [0, 1].map(|side| original.packets.iter().filter(move |packet| of(packet) == side));
-    let is_dummy = |place: usize| defended.dummies.get(place) == Some(&true);
-    // Reading starts each trace at 0. Marks or dates show by how much that moved it.
-    let mut partners = lanes.clone();
-    let marked =
-        defended.packets.iter().enumerate().filter(|(place, _)| !defended.dummies.is_empty() && !is_dummy(*place));
-    let early = marked.filter_map(|(_, sent)| {
-        partners[of(sent)].next().filter(|real| real.size == sent.size).map(|real| real.time - sent.time)
-    });
-    let dated = defended.start.zip(original.start).map(|(own, other)| own.since(other));
-    let shift = dated.unwrap_or_else(|| early.filter(|&early| early > ROUNDING).fold(0.0, f64::max));
-    let (mut lanes, mut waiting, mut now) = (lanes.map(Iterator::peekable), [0u64; 2], 0f64);
+fn lanes(trace: &Trace) -> [impl Iterator<Item = &Packet>; 2] {
+    [0, 1].map(|side| trace.packets.iter().filter(move |packet| packet.direction.index() == side))
+}
+
+/// Gives each real byte the first place in `defended` that it could have had, give or take `slack`, passing over marked
+/// dummies. `visit` gets each packet, `shift` later, with the arrival of the latest real packet in it and its real bytes.
+pub(crate) fn match_real(
+    original: &Trace,
+    defended: &Trace,
+    slack: Seconds,
+    shift: Seconds,
+    mut visit: impl FnMut(Packet, Option<Seconds>, u32) -> Result<(), Overflow>,
+) -> Result<(), Overflow> {
+    let (mut lanes, mut waiting) = (lanes(original).map(Iterator::peekable), [0u64; 2]);
     for (place, sent) in defended.packets.iter().enumerate() {
-        let (side, time, mut arrived) = (of(sent), sent.time + shift, None);
-        let room = if is_dummy(place) { 0 } else { u64::from(sent.size) };
-        while let Some(real) = lanes[side].next_if(|real| waiting[side] < room && real.time <= time + ROUNDING) {
+        let (side, time, mut arrived) = (sent.direction.index(), sent.time + shift, None);
+        let room = if defended.dummies.get(place) == Some(&true) { 0 } else { u64::from(sent.size) };
+        while let Some(real) = lanes[side].next_if(|real| waiting[side] < room && real.time <= time + slack) {
             (waiting[side], arrived) = (waiting[side] + u64::from(real.size), Some(real.time));
         }
         let real = waiting[side].min(room);
-        (waiting[side], now) =
-            (waiting[side] - real, now.max(arrived.filter(|&own| time <= own + ROUNDING).unwrap_or(time - ROUNDING)));
-        sink(Output::Sent { packet: Packet { time: now, ..*sent }, real: real as u32 })?;
+        waiting[side] -= real;
+        visit(Packet { time, ..*sent }, arrived, real as u32)?;
     }
     Ok(())
+}
+
+fn replay(original: &Trace, defended: &Trace, sink: &mut Sink) -> Result<(), Overflow> {
+    // Reading starts each trace at 0. Marks or dates show by how much that moved it.
+    let mut partners = lanes(original);
+    let unmarked = defended.packets.iter().zip(&defended.dummies).filter(|(_, is_dummy)| !**is_dummy);
+    let early = unmarked.filter_map(|(sent, _)| {
+        partners[sent.direction.index()].next().filter(|real| real.size == sent.size).map(|real| real.time - sent.time)
+    });
+    let dated = defended.start.zip(original.start).map(|(own, other)| own.since(other));
+    let shift = dated.unwrap_or_else(|| early.filter(|&early| early > ROUNDING).fold(0.0, f64::max));
+    let mut now = 0f64;
+    match_real(original, defended, ROUNDING, shift, |packet, arrived, real| {
+        now = now.max(arrived.filter(|&own| packet.time <= own + ROUNDING).unwrap_or(packet.time - ROUNDING));
+        sink(Output::Sent { packet: Packet { time: now, ..packet }, real })
+    })
 }
 
 /// The cost of defended traces beside their originals. Unless dummies are marked, delays are the least possible.

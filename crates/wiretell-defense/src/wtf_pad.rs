@@ -163,9 +163,10 @@ impl Running<'_> {
             own.timers.clear();
             own.mode = if due.is_finite() { own.mode } else { mode.checked_sub(1) };
         }
-        if due < own.timers.last().copied().unwrap_or(f64::INFINITY) {
-            own.timers.push(due);
-        }
+        // Only a sooner timer counts. That is a coin's toss, so it is decided without a branch.
+        let kept = own.timers.len() + usize::from(due < own.timers.last().copied().unwrap_or(f64::INFINITY));
+        own.timers.push(due);
+        own.timers.truncate(kept);
     }
 
     #[inline]

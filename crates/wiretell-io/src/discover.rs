@@ -1,10 +1,14 @@
 //! Finds the files below the paths that a user names.
 
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use walkdir::WalkDir;
 use wiretell_core::natural_order;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use crate::{Fault, FileError};
 
@@ -58,7 +62,16 @@ fn is_litter(name: &str) -> bool {
 
 /// The folder of an earlier run's results holds no traces.
 fn is_results(folder: &Path) -> bool {
-    folder.join("results.json").exists() && folder.join("report.html").exists()
+    let is_study = || {
+        folder
+            .join("cells")
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|own| own.path().extension() == Some("cell".as_ref()))
+    };
+    (folder.join("results.json").exists() && folder.join("report.html").exists()) || is_study()
 }
 
 /// Lists each file below `paths` once, in natural order, leaving out litter and the files in `except`.
@@ -107,4 +120,21 @@ pub fn discover(paths: &[PathBuf], except: &[&Path]) -> Result<Vec<Source>, File
         (true, Some(path)) => Err(Fault::content("there are no files in this folder").in_file(path)),
         _ => Ok(sources),
     }
+}
+
+/// A hash of some files' names and contents, and of the address files beside them. A file that cannot be read counts as such.
+pub fn digest(sources: &[Source]) -> u128 {
+    let of_file = |path: &Path| {
+        let mut hash = Xxh3Default::new();
+        std::io::copy(
+            &mut BufReader::with_capacity(1 << 16, File::open(path).ok().filter(|_| path.is_file())?),
+            &mut hash,
+        )
+        .ok()?;
+        Some(hash.digest128())
+    };
+    let folders: BTreeSet<&Path> = sources.iter().filter_map(|source| source.path.parent()).collect();
+    let addresses: Vec<_> = folders.into_iter().map(|folder| of_file(&folder.join(DEVICE_ADDRESS_FILE))).collect();
+    let files: Vec<_> = sources.par_iter().map(|source| (&source.name, of_file(&source.path))).collect();
+    xxh3_128(format!("{:?}", (files, addresses)).as_bytes())
 }

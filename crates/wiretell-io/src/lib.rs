@@ -8,5 +8,5 @@ pub mod read;
 mod text;
 pub mod write;
 
-pub use self::discover::{Source, discover, stem};
+pub use self::discover::{Source, digest, discover, stem};
 pub use self::error::{Fault, FileError};

@@ -261,7 +261,8 @@ impl Svm {
                 terms: terms.map(|(&index, c)| (index as u32, c)).collect(),
             }
         };
-        let mut pairs: Vec<Pair> = couples.into_par_iter().map(solve).collect();
+        let mut pairs: Vec<Pair> =
+            couples.into_par_iter().inspect(|_| wiretell_core::Interrupt::check()).map(solve).collect();
         let (mut support, mut places) = (Vec::new(), vec![None; points.len()]);
         for (index, _) in pairs.iter_mut().flat_map(|pair| &mut pair.terms) {
             *index = *places[*index as usize].get_or_insert_with(|| {

@@ -3,6 +3,7 @@
 mod html;
 mod plot;
 mod redact;
+pub mod study;
 mod table;
 pub mod tables;
 pub mod terminal;

@@ -84,6 +84,7 @@ fn latex_text(text: &str) -> String {
         '>' => "\\textgreater{}".into(),
         '|' => "\\textbar{}".into(),
         '–' => "--".into(),
+        '±' => "$\\pm$".into(),
         _ => c.into(),
     };
     text.chars().map(escaped).collect()

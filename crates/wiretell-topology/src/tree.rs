@@ -15,7 +15,7 @@ pub(crate) fn dissolve(parents: &mut [usize], node: usize) {
 
 /// Receivers are the first nodes. Inner nodes follow their children, which are sorted by their smallest receiver, so the
 /// same wiring always has the same numbers.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Tree {
     parents: Vec<usize>,
     children: Vec<Vec<usize>>,
@@ -23,6 +23,7 @@ pub struct Tree {
     order: Vec<usize>,
     /// Each node's stretch of that order.
     spans: Vec<[usize; 2]>,
+    #[serde(skip)]
     meetings: OnceLock<Vec<u16>>,
 }
 

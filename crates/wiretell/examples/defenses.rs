@@ -1,8 +1,10 @@
 //! Times each defense on one thread: `cargo run --release --example defenses -- TRACES SPEC...`. Reading is not counted.
 
+#![allow(clippy::print_stdout)]
+
 use std::time::Instant;
 
-use wiretell_core::{Fold, Intake, Output, Result, Seed, SizeUnit};
+use wiretell_core::{Fold, Intake, Output, Result, Seed};
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -19,7 +21,7 @@ fn main() -> Result<()> {
         for trace in 0..traces {
             observation.stream(trace, &mut |output| {
                 if let Output::Sent { packet, .. } = output {
-                    packets.push((packet.time, packet.signed_size(SizeUnit::Bytes)));
+                    packets.push((packet.time, packet.size, packet.direction));
                 }
                 Ok(())
             })?;

@@ -1,17 +1,23 @@
-//! Results go to standard output; progress and messages go to standard error.
+//! Results go to standard output; progress and messages go to standard error. A program that calls a command gets
+//! them as a [`Reply`] instead.
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use serde::Serialize;
 use wiretell_core::units::show_duration;
-use wiretell_core::{Error, Intake, Result};
+use wiretell_core::{Error, Intake, Interrupt, Result};
+use wiretell_io::Fault;
+use wiretell_io::write::{Kind, Rows, collect_table, write_table};
 use wiretell_report::printable;
+
+use crate::call::{Keep, Reply};
+use crate::workbench::locked;
 
 /// Problem files named one by one. `inspect` lists them all.
 const PROBLEMS_SHOWN: usize = 20;
@@ -20,6 +26,8 @@ const WORDS_SHOWN: usize = 12;
 
 pub struct Console {
     json: bool,
+    pub keep: Keep,
+    reply: Option<Mutex<Reply>>,
     /// The command as a report shows it.
     pub command: String,
     bar: ProgressBar,
@@ -37,7 +45,7 @@ pub fn time_left(seconds: f64) -> Option<String> {
 /// An argument as it may be shared: without the folders above a path, and quoted for a shell.
 fn shareable(argument: &OsString) -> String {
     let text = argument.to_string_lossy();
-    let (option, value) = text.split_at(text.find('=').filter(|_| text.starts_with("--")).map_or(0, |at| at + 1));
+    let (option, value) = text.split_at(text.find("=/").filter(|_| !text.starts_with('/')).map_or(0, |at| at + 1));
     let name = Some(Path::new(value)).filter(|path| path.is_absolute()).and_then(Path::file_name);
     let text = name.map_or(text.to_string(), |name| format!("{option}.../{}", name.to_string_lossy()));
     let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_=+:,./%@".contains(c));
@@ -76,7 +84,50 @@ impl Console {
         let style = ProgressStyle::with_template("{bar:16} {pos}/{len} {left}{wide_msg}")
             .unwrap_or(ProgressStyle::default_bar());
         let bar = ProgressBar::no_length().with_style(style.with_key("left", left));
-        Self { json, command: shareable_command(arguments), bar, steps_begun: AtomicU64::new(0), is_detailed }
+        Self {
+            json,
+            keep: Keep::Nothing,
+            reply: None,
+            command: shareable_command(arguments),
+            bar,
+            steps_begun: AtomicU64::new(0),
+            is_detailed,
+        }
+    }
+
+    pub fn keeping(keep: Keep, arguments: &[OsString]) -> Self {
+        Self { keep, reply: Some(Mutex::default()), ..Self::new(false, arguments) }
+    }
+
+    /// Adds to the reply, if there is one, and says whether there is.
+    pub fn reply(&self, add: impl FnOnce(&mut Reply)) -> bool {
+        self.reply.as_ref().map(|reply| add(&mut locked(reply))).is_some()
+    }
+
+    pub fn into_reply(self) -> Reply {
+        self.bar.finish_and_clear();
+        self.reply.map(|reply| std::mem::take(&mut *locked(&reply))).unwrap_or_default()
+    }
+
+    /// Writes a table to its file, unless it is wanted in memory.
+    pub fn write_table<T: Send>(
+        &self,
+        path: &Path,
+        columns: &[(&str, Kind)],
+        parts: usize,
+        fill: impl Fn(usize, &mut Rows) -> T + Sync,
+        check: impl FnOnce(&[T]) -> Result<(), Fault>,
+    ) -> Result<()> {
+        if self.keep != Keep::Table {
+            return Ok(write_table(path, columns, parts, fill, check)?);
+        }
+        let values =
+            collect_table(columns.len(), parts, fill, check).map_err(|fault| Error::Input(fault.to_string()))?;
+        self.reply(|reply| {
+            reply.table =
+                columns.iter().zip(values).map(|(&(name, kind), values)| (name.into(), kind, values)).collect()
+        });
+        Ok(())
     }
 
     /// Starts a bar over things that [`Self::tick`] counts.
@@ -86,6 +137,7 @@ impl Console {
     }
 
     pub fn tick(&self) {
+        Interrupt::check();
         self.bar.inc(1);
     }
 
@@ -109,6 +161,11 @@ impl Console {
     /// Prints a result: as JSON if that was asked for, and otherwise as `text` gives it.
     pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         self.bar.finish_and_clear();
+        if let Some(reply) = &self.reply {
+            let (json, mut reply) = (crate::output::json(value)?, locked(reply));
+            (reply.json, reply.text) = (json, text());
+            return Ok(());
+        }
         let text = if self.json { crate::output::json(value)? } else { text() };
         match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
             // A reader such as `head` has all that it wants.
@@ -141,12 +198,14 @@ impl Console {
 
     /// A step begins, and the one before it has ended.
     pub fn step(&self, what: &str) {
+        Interrupt::check();
         self.bar.set_position(self.steps_begun.fetch_add(1, Ordering::Relaxed));
         self.bar.set_message(printable(what));
     }
 
     /// Says how a long step is going: on the bar or, where there is none and `is_logged`, in a line.
     pub fn detail(&self, how: &str, is_logged: bool) {
+        Interrupt::check();
         self.is_detailed.store(true, Ordering::Relaxed);
         self.bar.set_message(printable(how));
         if is_logged && self.bar.is_hidden() {
@@ -156,7 +215,9 @@ impl Console {
 
     /// Says something while the bar goes on.
     pub fn aside(&self, message: &str) {
-        self.bar.suspend(|| writeln!(std::io::stderr(), "{}", printable(message)).unwrap_or_default());
+        if !self.reply(|reply| reply.warnings.extend(message.strip_prefix("warning: ").map(printable))) {
+            self.bar.suspend(|| writeln!(std::io::stderr(), "{}", printable(message)).unwrap_or_default());
+        }
     }
 }
 

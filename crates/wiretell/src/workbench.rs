@@ -1,12 +1,14 @@
 //! What the command line offers to a command that trains: a device, progress and checkpoints.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use wiretell_audit::cells::{Cell, Store};
 use wiretell_audit::{Progress, percent};
 use wiretell_core::{Device, Host, Result, Status};
 
+use crate::Caller;
 use crate::checkpoints::Checkpoints;
 use crate::console::{Console, time_left};
 
@@ -23,6 +25,12 @@ struct Pace {
 
 pub struct Workbench<'a> {
     pub console: &'a Console,
+    pub caller: &'a Caller,
+    /// The folder from which the files in SPECs are found.
+    pub base: PathBuf,
+    store: Option<&'a dyn Store>,
+    /// The cells that an audit is to run, if not all.
+    pub only: Option<&'a [&'a Cell]>,
     device: Device,
     checkpoints: Mutex<Option<Checkpoints>>,
     pace: Mutex<Option<Pace>>,
@@ -35,10 +43,33 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl<'a> Workbench<'a> {
     /// Refuses a device that is not there, before any work is done.
-    pub fn new(console: &'a Console, device: Device, checkpoints: Option<PathBuf>) -> Result<Self> {
+    pub fn new(console: &'a Console, caller: &'a Caller, device: Device, checkpoints: Option<PathBuf>) -> Result<Self> {
         wiretell_nn::check_device(device)?;
         let checkpoints = Mutex::new(checkpoints.map(Checkpoints::new));
-        Ok(Self { console, device, checkpoints, pace: Mutex::default(), task: Mutex::default() })
+        let (base, pace, task) = Default::default();
+        Ok(Self { console, caller, base, store: None, only: None, device, checkpoints, pace, task })
+    }
+
+    /// One like this, with files found from another folder.
+    pub fn based_in(&self, folder: &Path) -> Self {
+        let checkpoints = locked(&self.checkpoints).as_ref().map(|own| Checkpoints::new(own.folder.clone()));
+        let (pace, task) = Default::default();
+        Self { base: folder.into(), checkpoints: Mutex::new(checkpoints), pace, task, ..*self }
+    }
+
+    /// One like this, for one audit of a study.
+    pub fn for_cells<'b>(
+        &'b self,
+        console: &'b Console,
+        store: &'b dyn Store,
+        only: Option<&'b [&'b Cell]>,
+    ) -> Workbench<'b> {
+        Workbench { console, store: Some(store), only, ..self.based_in(&self.base) }
+    }
+
+    /// Whether the audit is to run some cell that `is_meant` accepts.
+    pub fn wants(&self, is_meant: impl Fn(&Cell) -> bool) -> bool {
+        self.only.is_none_or(|cells| cells.iter().any(|cell| is_meant(cell)))
     }
 
     /// The command has succeeded, so nothing is left to resume.
@@ -56,6 +87,10 @@ impl Progress for Workbench<'_> {
         what.clone_into(&mut locked(&self.task));
         self.console.step(what);
     }
+
+    fn store(&self) -> Option<&dyn Store> {
+        self.store
+    }
 }
 
 impl Host for Workbench<'_> {
@@ -64,7 +99,7 @@ impl Host for Workbench<'_> {
     }
 
     fn encoder(&self, path: &str) -> Result<Vec<u8>> {
-        crate::encoders::read(path.as_ref())?.to_bytes()
+        crate::encoders::read(&self.base.join(path))?.to_bytes()
     }
 
     fn trained(&self, &Status { step, steps, epochs, loss, is_pretraining, curve }: &Status) {

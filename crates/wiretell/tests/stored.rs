@@ -70,4 +70,14 @@ fn stored_results_and_plans_open_whole() {
     opens_whole::<topology::measured::Inferred>(&folder.join("inferred.json"));
     opens_whole::<topology::delay_plan::DelayPlan>(&folder.join("plan.json"));
     opens_whole::<Results>(&folder.with_file_name("1-tune").join("results.json"));
+    opens_whole::<wiretell_audit::study::Study>(&folder.with_file_name("1-study").join("results.json"));
+}
+
+#[test]
+fn a_stored_study_file_names_the_same_cells() {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/1-study/study.toml");
+    let cells = Scratch::new().json("study --dry-run --out out", &[&file])["cells"].take();
+    let names = |cell: &Value| format!("{} {} {} {}", cell["data"], cell["seed"], cell["defense"], cell["attack"]);
+    let cells: Vec<String> = cells.as_array().unwrap().iter().map(names).collect();
+    assert_eq!((cells.len(), &*cells[3], &*cells[5]), (6, r#""pages" 1 "front" "cumul""#, r#""net" 0 "direct" "rnj""#));
 }

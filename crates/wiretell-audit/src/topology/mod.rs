@@ -18,6 +18,7 @@ use wiretell_topology::{Comparison, Network, Plan, Routing, leak, probes_to_expo
 
 pub(crate) use self::defended::Defended;
 use self::results::{Control, Data, DefenseVerdict, Example, Outcome, Results, Scores};
+use crate::cells::{Cell, once};
 use crate::results::{Attacker, FORMAT};
 use crate::{Named, Progress};
 
@@ -78,6 +79,11 @@ pub(crate) fn random_trees(networks: &[&Network], seed: Seed) -> Vec<Comparison>
     networks.par_iter().enumerate().map(guess).collect()
 }
 
+/// One attack against one defense.
+pub fn cell(defense: &str, attack: &str) -> Cell {
+    Cell { defense: defense.into(), attack: attack.into(), view: "delays" }
+}
+
 fn receiver_names(routing: &Routing, network: &Network) -> Vec<String> {
     network.receivers.iter().map(|&node| routing.map.names[node].clone()).collect()
 }
@@ -132,7 +138,9 @@ impl Audit {
             let (cost, first) = (defended.cost(self.false_positives), results.len());
             for (place, attack) in self.attacks.iter().enumerate() {
                 progress.step(&format!("{} against {spec}", attack.spec));
-                let (draws, tree) = defended.attacked(&attack.value, networks.len())?;
+                let (draws, tree) = once(progress, cell(spec, &attack.spec).last_step(), || {
+                    defended.attacked(&attack.value, networks.len())
+                })?;
                 let scores = Scores::new(&draws);
                 let undefended = results.get(place).map_or(&scores, |outcome| &outcome.scores).triplet_distance.value;
                 results.push(Outcome {

@@ -86,7 +86,7 @@ impl Search<'_> {
     fn scaled<'d>(&self, design: &Design<'d>, share: f64, is_exact: bool) -> Option<(Design<'d>, Price)> {
         let aim = (1.0 + FILLED) / 2.0;
         // The nearest tries under the limit and over it, as (step, log of the share of the limit).
-        let (mut under, mut over): (Option<(f64, f64)>, Option<(f64, f64)>) = (None, None);
+        let [mut under, mut over]: [Option<(f64, f64)>; 2] = [None; 2];
         let (mut step, mut found, mut last) = (0.0, None, String::new());
         for tries in 1..=PRICINGS {
             let trial = design.scaled(step);

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use crate::content::open_text;
 use crate::{Fault, FileError};
 
 /// The machines that a file holds in Maybenot's own notation. Quotes, commas, titles and lines after `#` are passed over.
 pub fn read_machines(path: &Path) -> Result<Vec<String>, FileError> {
     const SHORTEST: usize = 24;
-    let text = open_text(path).map_err(|fault| fault.in_file(path))?;
+    let text = super::read_text(path)?;
     let lines = text.split(['\n', '\r']).filter_map(|line| line.split('#').next());
     let words = lines.flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c)));
     // Any long word is taken, so that a machine which is damaged or wrapped is refused and not left out.

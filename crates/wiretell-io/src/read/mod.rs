@@ -139,3 +139,8 @@ fn parse_all(sources: &[Source], observer: Observer, file_done: &(dyn Fn() + Syn
 fn full_name(file: &str, own: &str) -> String {
     if own.is_empty() { file.to_owned() } else { format!("{file}#{own}") }
 }
+
+/// A text file that a user wrote.
+pub fn read_text(path: &std::path::Path) -> Result<String, crate::FileError> {
+    content::open_text(path).map_err(|fault| fault.in_file(path))
+}

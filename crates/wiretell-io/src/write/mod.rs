@@ -12,5 +12,5 @@ pub use self::model::Stored;
 pub use self::npz::{LabelledRows, write_features_npz, write_traces_npz};
 pub use self::pcap::PcapWriter;
 pub(crate) use self::table::FORMULA_STARTS;
-pub use self::table::{Kind, Rows, TableFormat, write_table};
+pub use self::table::{Column, Kind, Rows, TableFormat, collect_table, write_table};
 pub use self::wang::write_trace_line;

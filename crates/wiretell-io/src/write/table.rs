@@ -55,12 +55,16 @@ pub enum Kind {
 }
 
 /// One column's values; only the lists of its kind are used.
-#[derive(Clone, Default)]
-struct Column {
-    integers: Vec<i64>,
-    reals: Vec<f64>,
-    text: String,
-    text_ends: Vec<usize>,
+#[derive(Debug, Clone, Default)]
+pub struct Column {
+    /// Whole numbers.
+    pub integers: Vec<i64>,
+    /// Numbers.
+    pub reals: Vec<f64>,
+    /// All its texts, end to end.
+    pub text: String,
+    /// Where each of them ends.
+    pub text_ends: Vec<usize>,
 }
 
 impl Column {
@@ -193,52 +197,76 @@ impl Access {
         check: impl FnOnce(&[T]) -> Result<(), Fault>,
     ) -> Result<(), FileError> {
         let format = TableFormat::of(path).unwrap_or(TableFormat::Csv);
-        let threads = rayon::current_num_threads().min(parts);
-        let (queue, in_order) = sync_channel::<Receiver<Batch>>(16 * threads);
-        let next = Arc::new(Mutex::new((0, queue)));
-        let work = |next: Arc<Mutex<(usize, SyncSender<Receiver<Batch>>)>>| {
-            // Taking a part and queueing its channel under one lock keeps the channels in the parts' order.
-            let take = || {
-                let mut next = next.lock().ok().filter(|next| next.0 < parts)?;
-                let (writer, batches) = sync_channel(16);
-                next.1.send(batches).ok()?;
-                next.0 += 1;
-                Some((next.0 - 1, writer))
-            };
-            let make = |(part, writer)| {
-                let by_column = vec![Column::default(); if format == TableFormat::Csv { 0 } else { columns.len() }];
-                let mut rows = Rows {
-                    batch: Batch { columns: by_column, ..Batch::default() },
-                    width: columns.len(),
-                    column: 0,
-                    writer: Some(writer),
-                };
-                let made = fill(part, &mut rows);
-                rows.send(0);
-                (part, made)
-            };
-            std::iter::from_fn(take).map(make).collect::<Vec<_>>()
-        };
         self.write_file(path, |file| {
-            std::thread::scope(|scope| {
-                let workers: Vec<_> =
-                    std::iter::repeat_n(next, threads).map(|next| scope.spawn(|| work(next))).collect();
-                let batches = in_order.into_iter().flatten();
-                match format {
-                    TableFormat::Csv => write_csv(file, columns, batches)?,
-                    TableFormat::Parquet => write_parquet(file, columns, batches).map_err(Fault::content)?,
-                    TableFormat::Npz => write_npz(file, columns, batches)?,
-                }
-                let joined = workers
-                    .into_iter()
-                    .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-                let mut made: Vec<(usize, T)> = joined.collect();
-                made.sort_by_key(|(part, _)| *part);
-                let made: Vec<T> = made.into_iter().map(|(_, made)| made).collect();
-                check(&made)
-            })
+            let write = |batches: &mut dyn Iterator<Item = Batch>| match format {
+                TableFormat::Csv => Ok(write_csv(file, columns, batches)?),
+                TableFormat::Parquet => write_parquet(file, columns, batches).map_err(Fault::content),
+                TableFormat::Npz => write_npz(file, columns, batches),
+            };
+            check(&stream(columns.len(), format == TableFormat::Csv, parts, fill, write)?)
         })
     }
+}
+
+/// As [`write_table`], into memory.
+pub fn collect_table<T: Send>(
+    width: usize,
+    parts: usize,
+    fill: impl Fn(usize, &mut Rows) -> T + Sync,
+    check: impl FnOnce(&[T]) -> Result<(), Fault>,
+) -> Result<Vec<Column>, Fault> {
+    let mut columns = Vec::new();
+    check(&stream(width, false, parts, fill, |mut batches| {
+        columns = gather(&mut batches, width, usize::MAX).columns;
+        Ok(())
+    })?)?;
+    Ok(columns)
+}
+
+/// Hands `consume` the rows in order while threads make them, and gives what `fill` returned for each part.
+fn stream<T: Send>(
+    width: usize,
+    is_csv: bool,
+    parts: usize,
+    fill: impl Fn(usize, &mut Rows) -> T + Sync,
+    consume: impl FnOnce(&mut dyn Iterator<Item = Batch>) -> Result<(), Fault>,
+) -> Result<Vec<T>, Fault> {
+    let threads = rayon::current_num_threads().min(parts);
+    let (queue, in_order) = sync_channel::<Receiver<Batch>>(16 * threads);
+    let next = Arc::new(Mutex::new((0, queue)));
+    let work = |next: Arc<Mutex<(usize, SyncSender<Receiver<Batch>>)>>| {
+        // Taking a part and queueing its channel under one lock keeps the channels in the parts' order.
+        let take = || {
+            let mut next = next.lock().ok().filter(|next| next.0 < parts)?;
+            let (writer, batches) = sync_channel(16);
+            next.1.send(batches).ok()?;
+            next.0 += 1;
+            Some((next.0 - 1, writer))
+        };
+        let make = |(part, writer)| {
+            let by_column = vec![Column::default(); if is_csv { 0 } else { width }];
+            let mut rows = Rows {
+                batch: Batch { columns: by_column, ..Batch::default() },
+                width,
+                column: 0,
+                writer: Some(writer),
+            };
+            let made = fill(part, &mut rows);
+            rows.send(0);
+            (part, made)
+        };
+        std::iter::from_fn(take).map(make).collect::<Vec<_>>()
+    };
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = std::iter::repeat_n(next, threads).map(|next| scope.spawn(|| work(next))).collect();
+        consume(&mut in_order.into_iter().flatten().inspect(|_| wiretell_core::Interrupt::check()))?;
+        let joined = workers
+            .into_iter()
+            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let mut made: Vec<(usize, T)> = joined.collect();
+        made.sort_by_key(|(part, _)| *part);
+        Ok(made.into_iter().map(|(_, made)| made).collect())
+    })
 }
 
 fn write_csv(

@@ -128,7 +128,10 @@ impl Forest {
                 || grow(&columns, classes, columns.len().isqrt(), &mut items[..drawn], &mut rng),
             )
         };
-        Self { trees: (0..params.trees).into_par_iter().map(tree).collect(), classes }
+        Self {
+            trees: (0..params.trees).into_par_iter().inspect(|_| wiretell_core::Interrupt::check()).map(tree).collect(),
+            classes,
+        }
     }
 
     /// One tree on every row, which tries every feature at each node.

@@ -135,6 +135,18 @@ pub(crate) fn views(results: &Results) -> impl Iterator<Item = Plot> {
     })
 }
 
+/// One data set of a study.
+pub(crate) fn study(place: usize, means: &[wiretell_audit::study::Mean]) -> Plot {
+    let rows = means.chunk_by(|a, b| a.defense == b.defense).map(|own| {
+        let scores: Vec<f64> = own.iter().map(|mean| mean.score).collect();
+        (&*own[0].defense, [greatest(&scores), least(&scores)])
+    });
+    let svg = canvas::bars(&Vec::from_iter(rows), ["strongest attack", "weakest attack"], &|share| {
+        format!("{:.0}%", share * 100.0)
+    });
+    plot(file_name(place + 1, &means[0].data), format!("The {} behind each defense.", means[0].measure), svg)
+}
+
 pub(crate) fn confusion(results: &Results, outcome: &Outcome) -> Option<Plot> {
     let names: Vec<&str> = results.data.classes.iter().map(|class| class.name.as_str()).collect();
     let rows = outcome.score.confusion.chunk_by(|a, b| a.0 == b.0);

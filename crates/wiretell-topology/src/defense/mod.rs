@@ -77,6 +77,7 @@ impl Defense {
 
     /// Its plan. One that costs more than the budget has all its delays scaled down alike.
     pub fn plan(&self, network: &Network, seed: Seed) -> Plan {
+        wiretell_core::Interrupt::check();
         let Some(method) = &self.method else { return Plan::new(network.shared.clone()) };
         let mut plan = method.plan(network, self.budget, seed);
         plan.target = plan.target.zip(&network.shared, f64::max);

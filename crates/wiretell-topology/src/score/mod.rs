@@ -12,7 +12,7 @@ use crate::Tree;
 use crate::attack::Inference;
 
 /// The scores that need a whole tree.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Likeness {
     /// The paper's equation 38.
     pub ted_similarity: f64,
@@ -29,7 +29,7 @@ pub struct Likeness {
 }
 
 /// An inference beside the truth.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Comparison {
     /// The share of triples of receivers whose closest pair, or lack of one, is wrong.
     pub triplet_distance: f64,

@@ -1,4 +1,4 @@
-//! The options of `audit`, `demo` and `tune`.
+//! The options of `audit`, `demo`, `tune` and `study`.
 
 use std::path::PathBuf;
 
@@ -7,7 +7,7 @@ use wiretell_audit::tune::Bandwidth;
 use wiretell_core::units::parse_duration;
 use wiretell_core::{Seconds, View};
 
-use super::values::{bandwidth, link_rate, named_folder, pair, share, view, window};
+use super::values::{bandwidth, link_rate, named_folder, pair, shard, share, view, window};
 use super::{AnyTask, InputArgs, TopologyArgs, WindowArgs};
 
 #[derive(Debug, Args, Default)]
@@ -124,4 +124,29 @@ pub struct TuneArgs {
     pub events: EventArgs,
     #[command(flatten)]
     pub topology: TopologyArgs,
+}
+
+#[derive(Debug, Args)]
+pub struct StudyArgs {
+    /// A TOML file whose keys are the options of `audit`; every audit's report holds one
+    pub file: PathBuf,
+    /// The folder for the report and the finished cells [default: NAME-results, beside the file]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// List the cells, and run none
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Run one of N parts of the cells, counted from 0 or from 1, and write no report
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<(usize, usize)>,
+    /// Write the report from the shards' cells, and fail if any is missing
+    #[arg(long, conflicts_with_all = ["shard", "dry_run"])]
+    pub merge: bool,
+}
+
+impl StudyArgs {
+    pub fn folder(&self) -> PathBuf {
+        let stem = self.file.file_stem().unwrap_or_default().to_string_lossy();
+        self.out.clone().unwrap_or_else(|| self.file.with_file_name(format!("{stem}-results")))
+    }
 }

@@ -4,7 +4,7 @@ mod audit;
 mod topology;
 mod values;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::builder::PossibleValue;
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -13,7 +13,7 @@ use wiretell_core::{Device, KEPT_PACKETS, Seconds, Task, View};
 use wiretell_io::capture::Address;
 use wiretell_nn::{Albert, Pretraining};
 
-pub use self::audit::{AuditArgs, EventArgs, PlanArgs, ReportArgs, TuneArgs};
+pub use self::audit::{AuditArgs, EventArgs, PlanArgs, ReportArgs, StudyArgs, TuneArgs};
 pub use self::topology::{DelayPlanArgs, TopologyArgs};
 use self::values::{device, one_of, rate, share, view, window, zone};
 
@@ -61,14 +61,19 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  wiretell audit sites traces/ --defense front --defense tamaraw --out report\n  wiretell audit topology network.gml --defense roto"
     )]
-    Audit(AuditArgs),
+    Audit(Box<AuditArgs>),
     /// Find the defense that leaks least within a budget
     #[command(
         after_help = "Example:\n  wiretell tune sites traces/ --max-bandwidth 60% --max-delay 100ms --out report"
     )]
     Tune(TuneArgs),
+    /// Run a grid of data sets, defenses, attacks and seeds into one report
+    #[command(
+        after_help = "Example:\n  wiretell study paper.toml --out results\n  wiretell study paper.toml --shard $SLURM_ARRAY_TASK_ID/20\n  wiretell study paper.toml --merge"
+    )]
+    Study(StudyArgs),
     /// Write packets, flows, traces or features as a table
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  wiretell extract flows captures/ -o flows.parquet")]
     Extract(Extract),
     /// Write defended traffic or a network's delay plan, and print its cost
     #[command(
@@ -96,19 +101,26 @@ pub enum Command {
         report: ReportArgs,
     },
     /// List attacks, defenses, splits and feature sets, with their parameters and papers
+    #[command(after_help = "Example:\n  wiretell list --json")]
     List,
+    /// Print the script that completes these commands in a shell
+    #[command(
+        after_help = "Example:\n  wiretell completions bash > ~/.local/share/bash-completion/completions/wiretell"
+    )]
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
     /// The folder that a command which trains will write in, if any.
-    pub fn output_folder(&self) -> Option<&Path> {
+    pub fn output_folder(&self) -> Option<PathBuf> {
         match self {
-            Self::Demo { report, .. }
-            | Self::Reproduce { report, .. }
-            | Self::Audit(AuditArgs { report, .. })
-            | Self::Tune(TuneArgs { report, .. }) => report.out.as_deref(),
-            Self::Train(args) => args.output.parent(),
-            Self::Pretrain(args) => args.output.as_ref().or(args.export.as_ref())?.parent(),
+            Self::Demo { report, .. } | Self::Reproduce { report, .. } | Self::Tune(TuneArgs { report, .. }) => {
+                report.out.clone()
+            }
+            Self::Audit(args) => args.report.out.clone(),
+            Self::Study(args) => Some(args.folder()),
+            Self::Train(args) => args.output.parent().map(Into::into),
+            Self::Pretrain(args) => args.output.as_ref().or(args.export.as_ref())?.parent().map(Into::into),
             _ => None,
         }
     }

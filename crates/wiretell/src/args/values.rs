@@ -74,6 +74,15 @@ pub fn named_folder(text: &str) -> Result<(String, PathBuf), String> {
     parts.map(|(name, path)| (name.trim().into(), path.into())).ok_or("write it as NAME=DIR".into())
 }
 
+/// A part's place from 0, and the count. Part N is part 0, so that an array of jobs may count either way.
+pub fn shard(text: &str) -> Result<(usize, usize), String> {
+    let numbers = text.split_once('/').and_then(|(nth, count)| nth.trim().parse().ok().zip(count.trim().parse().ok()));
+    let valid = numbers.filter(|&(nth, count): &(usize, usize)| nth <= count && (1..=1_000_000).contains(&count));
+    valid
+        .map(|(nth, count)| ((nth + count - 1) % count, count))
+        .ok_or("write it as I/N, with I at most N, as in 3/20".into())
+}
+
 pub fn pair(text: &str) -> Result<(String, String), String> {
     text.split_once('=')
         .map(|(logged, captured)| (logged.into(), captured.into()))

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use wiretell_audit::cells::Cell;
 use wiretell_audit::task::{DeviceOptions, Observer};
 use wiretell_audit::{Plan, Recorded, SWEEP_LENGTHS, audit, sweep_windows};
 use wiretell_core::{Error, Intake, Recording, Result, Seconds, Seed, Task};
@@ -28,8 +29,15 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    fn new(task: Task, args: &PlanArgs, options: DeviceOptions, report: &'a ReportArgs, seed: Seed) -> Result<Self> {
-        let plan = args.plan(task, options.direction, seed)?;
+    fn new(
+        task: Task,
+        args: &PlanArgs,
+        options: DeviceOptions,
+        report: &'a ReportArgs,
+        seed: Seed,
+        workbench: &Workbench,
+    ) -> Result<Self> {
+        let plan = args.plan(task, options.direction, seed, workbench)?;
         let one_model = options.observer == Observer::Device && options.events.is_none();
         if args.importance
             && !(one_model && plan.attacks.iter().any(|attack| attack.spec.to_lowercase().starts_with("forest")))
@@ -80,47 +88,73 @@ impl<'a> Job<'a> {
 }
 
 pub fn demo(task: Task, plan: &PlanArgs, report: &ReportArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
-    let job = Job { generated: true, ..Job::new(task, plan, DeviceOptions::default(), report, seed)? };
+    let job = Job { generated: true, ..Job::new(task, plan, DeviceOptions::default(), report, seed, workbench)? };
     let recordings = wiretell_audit::demo::recordings(task, seed);
     let packets_read = recordings.iter().map(|recording| recording.trace.packets.len() as u64).sum();
     job.run(recordings, Intake { packets_read, ..Intake::default() }, workbench)
 }
 
-pub fn run(task: Task, args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
-    args.topology.check_unused()?;
-    let mut options = args.windows.options(task, &args.input)?;
-    if task != Task::Devices && args.sweep_windows.is_some() {
-        return Err(Error::Usage("--sweep-windows is for the task devices".into()));
-    }
-    let logs = args.events.read(task, &args.input, &mut options)?;
-    let mut job = Job::new(task, &args.plan, options, &args.report, seed)?;
-    if let Some(lengths) = &args.sweep_windows {
-        job.sweep = if lengths.is_empty() { SWEEP_LENGTHS.into() } else { lengths.clone() };
-        job.sweep.sort_by(f64::total_cmp);
-        job.sweep.dedup();
-    }
-    if job.has_default_defenses && !args.defended.is_empty() {
-        job.plan.defenses.clear();
-    }
-    let outputs = Folder::files(args.report.out.as_deref());
-    let mut sources = args.input.sources(&outputs, &logs)?;
-    for (name, path) in &args.defended {
-        let taken = job.plan.defenses.iter().map(|defense| &defense.spec).chain(job.recorded.iter().map(|own| &own.0));
-        if taken.map(String::as_str).chain([NONE]).any(|taken| taken.eq_ignore_ascii_case(name)) {
-            return Err(Error::Usage(format!("--defended: another defense is called {name}")));
+impl AuditArgs {
+    /// The job, and the event logs that it has read.
+    fn job(&self, task: Task, seed: Seed, workbench: &Workbench) -> Result<(Job<'_>, Vec<PathBuf>)> {
+        self.topology.check_unused()?;
+        let mut options = self.windows.options(task, &self.input)?;
+        if task != Task::Devices && self.sweep_windows.is_some() {
+            return Err(Error::Usage("--sweep-windows is for the task devices".into()));
         }
-        let input = InputArgs { paths: vec![path.clone()], ..args.input.clone() };
-        let own = input.sources(&outputs, &logs)?;
-        leave_out_of(&mut sources, &own);
-        job.recorded.push((name.clone(), input.read(task, &own, workbench.console)?));
+        let logs = self.events.read(task, &self.input, &mut options)?;
+        let mut job = Job::new(task, &self.plan, options, &self.report, seed, workbench)?;
+        if let Some(lengths) = self.sweep_windows.as_ref().filter(|_| workbench.only.is_none()) {
+            job.sweep = if lengths.is_empty() { SWEEP_LENGTHS.into() } else { lengths.clone() };
+            job.sweep.sort_by(f64::total_cmp);
+            job.sweep.dedup();
+        }
+        if job.has_default_defenses && !self.defended.is_empty() {
+            job.plan.defenses.clear();
+        }
+        let mut taken: HashSet<String> =
+            self.defenses(&job).take(1 + job.plan.defenses.len()).map(str::to_lowercase).collect();
+        match self.defended.iter().find(|(name, _)| !taken.insert(name.to_lowercase())) {
+            Some((name, _)) => Err(Error::Usage(format!("--defended: another defense is called {name}"))),
+            None => Ok((job, logs)),
+        }
     }
-    let (recordings, intake) = args.input.read(task, &sources, workbench.console)?;
-    job.run(recordings, intake, workbench)
+
+    /// What results call each defense, from none on.
+    fn defenses<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a str> {
+        let simulated = job.plan.defenses.iter().map(|defense| &*defense.spec);
+        [NONE].into_iter().chain(simulated).chain(self.defended.iter().map(|(name, _)| &**name))
+    }
+
+    /// The originals, and the files of each `--defended`. Those are no originals even if they lie among them.
+    pub fn sources(&self, logs: &[PathBuf]) -> Result<(Vec<Source>, Vec<Vec<Source>>)> {
+        let outputs = Folder::files(self.report.out.as_deref());
+        let below =
+            |path: &PathBuf| InputArgs { paths: vec![path.clone()], ..self.input.clone() }.sources(&outputs, logs);
+        let defended = self.defended.iter().map(|(_, path)| below(path)).collect::<Result<Vec<_>>>()?;
+        let place = |source: &Source| source.path.canonicalize().unwrap_or(source.path.clone());
+        let (mut originals, others) =
+            (self.input.sources(&outputs, logs)?, HashSet::<PathBuf>::from_iter(defended.iter().flatten().map(place)));
+        originals.retain(|source| others.is_empty() || !others.contains(&place(source)));
+        Ok((originals, defended))
+    }
 }
 
-/// Defended traces that lie inside the originals' folder are no originals.
-fn leave_out_of(originals: &mut Vec<Source>, defended: &[Source]) {
-    let place = |source: &Source| source.path.canonicalize().unwrap_or(source.path.clone());
-    let defended: HashSet<PathBuf> = defended.iter().map(place).collect();
-    originals.retain(|source| !defended.contains(&place(source)));
+pub fn cells(task: Task, args: &AuditArgs, workbench: &Workbench) -> Result<Vec<Cell>> {
+    let (job, _) = args.job(task, Seed(0), workbench)?;
+    Ok(args.defenses(&job).flat_map(|defense| job.plan.attacks.iter().map(|trial| trial.cell(defense))).collect())
+}
+
+pub fn run(task: Task, args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
+    let (mut job, logs) = args.job(task, seed, workbench)?;
+    job.plan.attacks.retain(|trial| workbench.wants(|cell| *cell == trial.cell(&cell.defense)));
+    job.plan.defenses.retain(|defense| workbench.wants(|cell| cell.defense == defense.spec));
+    let (originals, defended) = args.sources(&logs)?;
+    for ((name, _), own) in args.defended.iter().zip(&defended) {
+        if workbench.wants(|cell| cell.defense == *name) {
+            job.recorded.push((name.clone(), args.input.read(task, own, workbench.console)?));
+        }
+    }
+    let (recordings, intake) = args.input.read(task, &originals, workbench.console)?;
+    job.run(recordings, intake, workbench)
 }

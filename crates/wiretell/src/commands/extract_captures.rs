@@ -7,7 +7,7 @@ use wiretell_core::{Intake, Result};
 use wiretell_io::capture::flows::{Flow, FlowTable, Timeouts};
 use wiretell_io::capture::{Fragment, Summary, read_packets};
 use wiretell_io::write::Kind::{Integer, Text};
-use wiretell_io::write::{Kind, Rows, write_table};
+use wiretell_io::write::{Kind, Rows};
 use wiretell_io::{Fault, Source, discover};
 
 use super::Written;
@@ -53,7 +53,7 @@ fn extract(
         (summary, rows)
     };
     let (mut intake, mut total) = (Intake::default(), 0);
-    let written = write_table(&args.output, columns, sources.len(), fill, |parts| {
+    let written = console.write_table(&args.output, columns, sources.len(), fill, |parts| {
         for (source, (summary, rows)) in sources.iter().zip(parts) {
             match summary {
                 Ok(summary) => intake.merge(summary.intake(&source.name)),

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use wiretell_attack::FeatureSet;
-use wiretell_core::{Dataset, Error, Extractor, Observation, Result, Sample, Task, View};
+use wiretell_core::{Error, Extractor, Observation, Result, Sample, Task, View};
 use wiretell_io::Fault;
-use wiretell_io::write::{Kind, LabelledRows, TableFormat, write_features_npz, write_folder, write_table};
+use wiretell_io::write::{Kind, LabelledRows, TableFormat, write_features_npz, write_folder};
 
 use super::Written;
 use super::traces::{file_names, folder_or_table, write_new};
@@ -33,11 +33,7 @@ fn rows(
     })
 }
 
-fn label(dataset: &Dataset, sample: &Sample) -> String {
-    sample.label.classes().iter().map(|&class| dataset.classes[class].as_str()).collect::<Vec<_>>().join("+")
-}
-
-fn write_rows(path: &Path, observation: &Observation, set: FeatureSet) -> Result<()> {
+fn write_rows(path: &Path, observation: &Observation, set: FeatureSet, console: &Console) -> Result<()> {
     let (dataset, names) = (observation.dataset(), set.columns());
     let leading =
         [("sample", Kind::Text), ("label", Kind::Text), ("group", Kind::Integer), ("start_seconds", Kind::Real)];
@@ -49,7 +45,7 @@ fn write_rows(path: &Path, observation: &Observation, set: FeatureSet) -> Result
     let fill = |part: usize, out: &mut wiretell_io::write::Rows| {
         (part * part_size..count.min((part + 1) * part_size)).try_for_each(|recording| {
             rows(observation, set, recording, |sample, values| {
-                out.text(&dataset.recordings[recording].name).text(&label(dataset, sample)).integer(sample.group);
+                out.text(&dataset.recordings[recording].name).text(&dataset.label(sample)).integer(sample.group);
                 dataset
                     .window
                     .map(|_| dataset.offset(sample))
@@ -59,22 +55,20 @@ fn write_rows(path: &Path, observation: &Observation, set: FeatureSet) -> Result
             })
         })
     };
-    Ok(write_table(path, &columns, count.div_ceil(part_size), fill, |parts| {
+    console.write_table(path, &columns, count.div_ceil(part_size), fill, |parts| {
         Ok(parts.iter().cloned().collect::<Result<(), _>>()?)
-    })?)
+    })
 }
 
 fn write_matrix(path: &Path, observation: &Observation, set: FeatureSet) -> Result<()> {
     let dataset = observation.dataset();
     let scored: Vec<usize> = (0..dataset.samples.len()).filter(|&index| dataset.samples[index].scored).collect();
     let samples = || scored.iter().map(|&index| &dataset.samples[index]);
-    let name = |sample: &Sample| {
-        let name = &dataset.recordings[sample.recording].name;
-        if dataset.window.is_some() { format!("{name}@{}", dataset.offset(sample)) } else { name.clone() }
+    let labels: Vec<String> = samples().map(|sample| dataset.label(sample)).collect();
+    let rows = LabelledRows {
+        names: samples().map(|sample| dataset.name(sample)).collect(),
+        labels: labels.iter().map(String::as_str).collect(),
     };
-    let labels: Vec<String> = samples().map(|sample| label(dataset, sample)).collect();
-    let rows =
-        LabelledRows { names: samples().map(name).collect(), labels: labels.iter().map(String::as_str).collect() };
     Ok(write_features_npz(
         path,
         &rows,
@@ -105,12 +99,7 @@ fn write_wang_files(path: &Path, observation: &Observation, set: FeatureSet) -> 
 
 pub fn run(args: &TraceArgs, set: Option<&str>, view: View, console: &Console) -> Result<()> {
     let (task, format) = (args.task.into(), folder_or_table(&args.output)?);
-    let usual = match task {
-        Task::Sites => "kfp",
-        Task::Devices => "devices",
-        Task::Apps if view == View::Sizes => "flows",
-        Task::Apps => "flows-in-view",
-    };
+    let usual = wiretell_attack::usual_features(task, view);
     if view != View::Sizes && task != Task::Apps {
         return Err(Error::Usage("--view is for the task apps".into()));
     }
@@ -124,7 +113,7 @@ pub fn run(args: &TraceArgs, set: Option<&str>, view: View, console: &Console) -
     let observation = Observation::undefended(&dataset).viewed(view);
     match format {
         Some(TableFormat::Npz) => write_matrix(&args.output, &observation, set)?,
-        Some(_) => write_rows(&args.output, &observation, set)?,
+        Some(_) => write_rows(&args.output, &observation, set, console)?,
         None => write_wang_files(&args.output, &observation, set)?,
     }
     let count = dataset.samples.iter().filter(|sample| sample.scored).count();

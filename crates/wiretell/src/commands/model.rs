@@ -29,7 +29,7 @@ pub fn train(args: &TrainArgs, seed: Seed, workbench: &Workbench) -> Result<()> 
     }
     let (attack, view) = (args.attack.as_slice().into(), args.view.as_slice().into());
     let plan = PlanArgs { attack, view, defense: vec![args.defense.clone()], ..PlanArgs::default() };
-    let plan = plan.plan(task, options.direction, seed)?;
+    let plan = plan.plan(task, options.direction, seed, workbench)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut_to_learn(task, recordings, &options, &mut intake)?;
     workbench.plan(1);
@@ -106,15 +106,16 @@ fn text(predictions: &[TracePrediction], task: Task) -> String {
     Table::new(&header.collect::<Vec<_>>(), usize::MAX).with(lines(predictions).map(row)).text()
 }
 
-pub fn predict(mut args: PredictArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
+pub fn predict(args: &PredictArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     let console = workbench.console;
     args.output.as_deref().map(table_format).transpose()?;
     let model = StoredModel::from_bytes(&Stored::Model.read(&args.model)?)
         .map_err(|error| Fault::from(error).in_file(&args.model))?;
-    model.flows.into_iter().for_each(|rule| args.input.flows.follow(rule));
-    let defense = defenses::named(&args.defense, model.direction)?;
+    let mut input = args.input.clone();
+    model.flows.into_iter().for_each(|rule| input.flows.follow(rule));
+    let defense = defenses::named(&args.defense, model.direction, workbench)?;
     let sources = args.input.sources(&args.output, std::slice::from_ref(&args.model))?;
-    let (recordings, mut intake) = args.input.read(model.task, &sources, console)?;
+    let (recordings, mut intake) = input.read(model.task, &sources, console)?;
     let usual = DeviceOptions::default();
     let options = DeviceOptions { window: model.window.unwrap_or(usual.window), direction: model.direction, ..usual };
     let names: Vec<String> = recordings.iter().map(|recording| recording.name.clone()).collect();

@@ -12,16 +12,17 @@ use wiretell_core::{
     Timestamp, UNMONITORED,
 };
 use wiretell_io::write::{
-    Kind, LabelledRows, PcapWriter, Rows, TableFormat, write_file, write_folder, write_table, write_trace_line,
-    write_traces_npz,
+    Kind, LabelledRows, PcapWriter, Rows, TableFormat, write_file, write_folder, write_trace_line, write_traces_npz,
 };
 use wiretell_io::{Fault, stem};
 
 use super::Written;
+use crate::Keep;
 use crate::args::{DefendArgs, DelayPlanArgs, TraceArgs};
 use crate::console::Console;
 use crate::load::cut;
 use crate::output::table_format;
+use crate::workbench::Workbench;
 
 /// The table format that a path names, or `None` for a folder: a name without an extension.
 pub fn folder_or_table(path: &Path) -> Result<Option<TableFormat>> {
@@ -92,7 +93,7 @@ fn written_unit(observation: &Observation, recording: usize) -> SizeUnit {
     if is_cells && observation.stream(recording, &mut all_cells).is_ok() { SizeUnit::Cells } else { SizeUnit::Bytes }
 }
 
-fn write_rows(path: &Path, observation: &Observation, with_real: bool) -> Result<()> {
+fn write_rows(path: &Path, observation: &Observation, with_real: bool, console: &Console) -> Result<()> {
     let recordings = &observation.dataset().recordings;
     let mut columns = vec![
         ("trace", Kind::Text),
@@ -125,7 +126,7 @@ fn write_rows(path: &Path, observation: &Observation, with_real: bool) -> Result
     let check = |parts: &[Result<(), Fault>]| {
         parts.iter().find_map(|part| part.as_ref().err()).map_or(Ok(()), |f| Err(Fault::Content(f.to_string())))
     };
-    Ok(write_table(path, &columns, recordings.len(), fill, check)?)
+    console.write_table(path, &columns, recordings.len(), fill, check)
 }
 
 /// Gives the packets that did not fit.
@@ -207,13 +208,20 @@ impl Target {
     }
 
     /// Gives the packets that were cut off.
-    fn write(self, path: &Path, observation: &Observation, length: Option<u32>, with_real: bool) -> Result<usize> {
+    fn write(
+        self,
+        path: &Path,
+        observation: &Observation,
+        length: Option<u32>,
+        with_real: bool,
+        console: &Console,
+    ) -> Result<usize> {
         let dataset = observation.dataset();
         match self {
             Self::Table(TableFormat::Npz) if dataset.task == Task::Sites => {
                 return write_wflib(path, observation, length);
             }
-            Self::Table(_) => write_rows(path, observation, with_real)?,
+            Self::Table(_) => write_rows(path, observation, with_real, console)?,
             Self::Capture => {
                 let mut in_time: Vec<usize> = (0..dataset.recordings.len()).collect();
                 in_time.sort_by_key(|&index| dataset.recordings[index].trace.start);
@@ -233,11 +241,19 @@ pub fn extract(args: &TraceArgs, length: Option<u32>, console: &Console) -> Resu
     let options = args.windows.options(task, &args.input)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut(task, recordings, &options, &mut intake)?;
-    intake.skip("beyond --length", target.write(&args.output, &Observation::undefended(&dataset), length, false)?);
+    if console.keep == Keep::Dataset {
+        console.reply(|reply| reply.dataset = Some(dataset));
+        return Ok(());
+    }
+    intake.skip(
+        "beyond --length",
+        target.write(&args.output, &Observation::undefended(&dataset), length, false, console)?,
+    );
     Written::new(&args.output, (dataset.recordings.len(), "traces"), intake).print(String::new(), console)
 }
 
-pub fn defend(task: Task, args: &DefendArgs, seed: Seed, console: &Console) -> Result<()> {
+pub fn defend(task: Task, args: &DefendArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
+    let console = workbench.console;
     args.topology.check_unused()?;
     if args.delay_plan != DelayPlanArgs::default() {
         return Err(Error::Usage("--attack, --resolution, --max-hold and --replace are for the task topology".into()));
@@ -248,13 +264,13 @@ pub fn defend(task: Task, args: &DefendArgs, seed: Seed, console: &Console) -> R
         .ok_or(Error::Usage("name the defense with --defense SPEC; see `wiretell list`".into()))?;
     let target = Target::of(&args.output)?;
     let options = args.windows.options(task, &args.input)?;
-    let defense = crate::defenses::named(spec, options.direction)?;
+    let defense = crate::defenses::named(spec, options.direction, workbench)?;
     let (recordings, mut intake) = args.input.read(task, &args.input.sources([&args.output], &[])?, console)?;
     let dataset = cut(task, recordings, &options, &mut intake)?;
     console.count("defending", 1);
     let (observation, _) = defended(&dataset, defense.as_ref(), &Fold::all_training(&dataset), seed)?;
     let cost = wiretell_defense::measure_cost(&observation)?;
-    target.write(&args.output, &observation, None, true)?;
+    target.write(&args.output, &observation, None, true, console)?;
     intake.notes.extend(defense.and_then(|defense| defense.value.guarantee()));
     let table = wiretell_report::tables::cost_table([(spec, &cost)]).text();
     let written = Written::new(&args.output, (dataset.recordings.len(), "defended traces"), intake);

@@ -24,7 +24,7 @@ pub fn run(task: Task, args: &TuneArgs, seed: Seed, workbench: &Workbench) -> Re
     args.topology.check_unused()?;
     let mut options = args.windows.options(task, &args.input)?;
     let logs = args.events.read(task, &args.input, &mut options)?;
-    let plan = args.finals().plan(task, options.direction, seed)?.with_default_attacks(task)?;
+    let plan = args.finals().plan(task, options.direction, seed, workbench)?.with_default_attacks(task)?;
     let sources = args.input.sources(Folder::files(args.report.out.as_deref()), &logs)?;
     let (recordings, mut intake) = args.input.read(task, &sources, workbench.console)?;
     let dataset = cut_to_learn(task, recordings, &options, &mut intake)?;

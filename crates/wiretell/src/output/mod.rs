@@ -1,5 +1,7 @@
 //! The folder behind `--out`.
 
+mod delivered;
+mod study;
 mod topology;
 
 use std::path::{Path, PathBuf};
@@ -11,8 +13,9 @@ use wiretell_audit::{Recorded, abridged};
 use wiretell_core::{Dataset, Error, Result};
 use wiretell_io::Fault;
 use wiretell_io::write::{Kind, Rows, TableFormat, write_bytes, write_table};
-use wiretell_report::{Page, Redactor, audit_page, reproduction_page, tables, terminal};
+use wiretell_report::{Page, Redactor, audit_page, reproduction_page, tables};
 
+pub use self::delivered::Delivered;
 use crate::args::ReportArgs;
 use crate::console::Console;
 
@@ -60,20 +63,21 @@ impl Folder {
     }
 
     /// Writes an audit's folder, if there is one, and prints its results even if that fails.
-    pub fn deliver<T: Serialize>(
+    pub fn deliver<T: Serialize + Delivered + 'static>(
         folder: Option<Self>,
         console: &Console,
-        results: &T,
-        text: fn(&T) -> String,
-        write: impl FnOnce(&Self) -> Result<()>,
+        results: T,
+        write: impl FnOnce(&Self, &T) -> Result<()>,
     ) -> Result<()> {
-        let written = folder.as_ref().map_or(Ok(()), write);
+        wiretell_core::Interrupt::check();
+        let written = folder.as_ref().map_or(Ok(()), |folder| write(folder, &results));
         match (&folder, &written) {
             (Some(folder), Ok(())) => console.say(&format!("Report: {}", folder.0.join(FILES[0]).display())),
             (None, _) => console.say("Add --out DIR for the full report."),
             _ => {}
         }
-        console.print(results, || text(results))?;
+        console.print(&results, || results.text())?;
+        console.reply(|reply| reply.results = Some(std::sync::Arc::new(results)));
         written
     }
 
@@ -115,7 +119,7 @@ impl Folder {
         results.command = console.command.clone();
         let mut redactor = (!report.show_addresses).then(Redactor::default);
         redactor.iter_mut().for_each(|redactor| redactor.results(&mut results));
-        Self::deliver(folder, console, &results, terminal::audit, |folder| {
+        Self::deliver(folder, console, results, |folder, results| {
             let datasets = [("", dataset)].into_iter().chain(recorded.iter().map(|own| (&*own.name, &own.dataset)));
             let named = |(_, dataset): (&str, &Dataset)| {
                 let mut names: Vec<String> =
@@ -125,7 +129,7 @@ impl Folder {
             };
             let names: Vec<Vec<String>> = datasets.clone().map(named).collect();
             folder.write_audit(
-                &results,
+                results,
                 &datasets
                     .zip(names)
                     .map(|((defense, dataset), names)| Tested { defense, dataset, names })

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use wiretell_audit::cells::Cell;
 use wiretell_audit::topology::results::Results;
-use wiretell_audit::topology::{Audit, USUAL_ATTACKS, measured, named};
+use wiretell_audit::topology::{Audit, USUAL_ATTACKS, cell, measured, named};
 use wiretell_audit::tune::{USUAL_TOPOLOGY_TRIALS, tune_topology};
 use wiretell_core::{Error, Measured, Result, Seed};
 use wiretell_io::read::Topology;
-use wiretell_report::{Redactor, topology};
+use wiretell_report::Redactor;
 use wiretell_topology::attack::Attack;
 use wiretell_topology::{Delays, Routing, gabriel};
 
@@ -50,7 +51,7 @@ fn on_network(
     let folder = Folder::prepare(report.out.as_deref())?;
     let mut results = run(&routing)?;
     (results.command, results.data.generated) = (command, generated);
-    Folder::deliver(folder, workbench.console, &results, topology::text, |folder| folder.write_topology(&results))
+    Folder::deliver(folder, workbench.console, results, Folder::write_topology)
 }
 
 fn on_matrix(mut matrix: Measured, args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
@@ -67,9 +68,7 @@ fn on_matrix(mut matrix: Measured, args: &AuditArgs, seed: Seed, workbench: &Wor
         Folder::prepare(args.report.out.as_deref())?,
     );
     let inferred = measured::Inferred { command, ..measured::infer(&matrix, &attacks, min_link, seed)? };
-    Folder::deliver(folder, workbench.console, &inferred, topology::inferred_text, |folder| {
-        folder.write_inferred(&inferred)
-    })
+    Folder::deliver(folder, workbench.console, inferred, Folder::write_inferred)
 }
 
 pub fn demo(
@@ -84,6 +83,12 @@ pub fn demo(
     on_network(|routing| audit.run(routing, workbench), routing, true, report, workbench)
 }
 
+pub fn cells(args: &AuditArgs) -> Result<Vec<Cell>> {
+    let Audit { attacks, defenses, .. } = audit_of(&args.plan, &args.topology, Seed(0))?;
+    let defenses = [wiretell_defense::NONE].into_iter().chain(defenses.iter().map(|defense| &*defense.spec));
+    Ok(defenses.flat_map(|defense| attacks.iter().map(|attack| cell(defense, &attack.spec))).collect())
+}
+
 pub fn run(args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
     let for_devices =
         args.windows != WindowArgs::default() || !args.events.events.is_empty() || args.sweep_windows.is_some();
@@ -91,7 +96,9 @@ pub fn run(args: &AuditArgs, seed: Seed, workbench: &Workbench) -> Result<()> {
         &[(for_devices, "the options under Devices are"), (!args.defended.is_empty(), "--defended is")],
         "the task topology",
     )?;
-    let audit = audit_of(&args.plan, &args.topology, seed)?;
+    let mut audit = audit_of(&args.plan, &args.topology, seed)?;
+    audit.attacks.retain(|attack| workbench.wants(|cell| cell.attack == attack.spec));
+    audit.defenses.retain(|defense| workbench.wants(|cell| cell.defense == defense.spec));
     match args.input.topology(Folder::files(args.report.out.as_deref()))?.topology {
         Topology::Graph(graph) => on_network(
             |routing| audit.run(routing, workbench),
