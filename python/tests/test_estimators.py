@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 import wiretell
 
 
-@pytest.mark.parametrize("spec", ["ensemble", "knn", "kfp:trees=50", "cumul", "forest", "df:epochs=2,length=200"])
+@pytest.mark.parametrize("spec", ["ensemble", "knn", "kfp:trees=50", "cumul", "forest", "df:epochs=2,length=600"])
 def test_attacks_clone_fit_and_pickle(spec, visits):
     traces, labels, _, _ = wiretell.load("sites", visits)
     model = clone(wiretell.Classifier(spec))

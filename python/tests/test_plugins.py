@@ -73,7 +73,7 @@ SHARED = np.random.default_rng(0)
     ("defense", "fault"),
     [
         (fills_to_a_length, "looks into the future"),
-        (lambda trace: (trace.times / 2, trace.sizes), "before they arrive"),
+        (lambda trace: (trace.times / 2, trace.sizes), "looks into the future"),
         (lambda trace: (trace.times[1:], trace.sizes[1:]), "loses 512 real bytes"),
         (lambda trace: (trace.times + SHARED.random(), trace.sizes), "same seed"),
         (lambda trace: None, "not NoneType"),

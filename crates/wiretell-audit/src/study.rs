@@ -182,11 +182,14 @@ fn compare((first, these): &Seeded, (second, those): &Seeded) -> Option<Comparis
     let [these, those] = [these, those].map(|rows| rows.iter().flat_map(|row| row.answers()).collect::<Vec<_>>());
     let is_paired = these.iter().map(|it| (it.0, it.1)).eq(those.iter().map(|it| (it.0, it.1)));
     let [names, others] = [first, second].map(|own| [own.defense.clone(), own.attack.clone()]);
-    (is_paired && names != others).then(|| Comparison {
+    let differences = these.iter().zip(&those).map(|(this, that)| (this.1, this.2 - that.2));
+    let found = (is_paired && names != others).then(|| mean_over_groups(differences.collect()))?;
+    let [low, high] = [found.low, found.high].map(|end| end.map(|end| end.clamp(-1.0, 1.0)));
+    Some(Comparison {
         data: first.data.clone(),
         first: names,
         second: others,
-        difference: mean_over_groups(these.iter().zip(&those).map(|(this, that)| (this.1, this.2 - that.2)).collect()),
+        difference: Estimate { low, high, ..found },
     })
 }
 
@@ -202,11 +205,13 @@ impl Study {
             let (none, defended) = (strongest[0], &strongest[1..]);
             let Mean { data, measure, score, .. } = &none.0;
             let mut sentence =
-                format!("{data}: the strongest attack's {measure} is {} with no defense", percent(*score));
+                format!("{data}: the strongest attack gets {} ({measure}) with no defense", percent(*score));
             comparisons.extend(defended.iter().filter_map(|own| compare(own, none)));
             if let Some(best) = defended.iter().min_by(|a, b| a.0.score.total_cmp(&b.0.score)) {
                 let rivals: Vec<_> = defended.iter().filter_map(|own| compare(own, best)).collect();
-                let tied: Vec<&str> = rivals.iter().filter(|own| !own.is_sure()).map(|own| &*own.first[0]).collect();
+                let bare = compare(none, best);
+                let tied: Vec<&str> =
+                    bare.iter().chain(&rivals).filter(|own| !own.is_sure()).map(|own| &*own.first[0]).collect();
                 sentence += &format!(", and least behind {} ({})", best.0.defense, percent(best.0.score));
                 if !tied.is_empty() {
                     sentence += &format!(", which is not surely better than {}", tied.join(", "));
