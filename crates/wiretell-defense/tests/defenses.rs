@@ -252,10 +252,11 @@ fn regulator_paces_downloads_and_caps_the_wait_of_uploads() {
 
 #[test]
 fn regulator_fades_until_a_backlog_starts_a_new_surge() {
-    // By 10 s the rate is down to 1 a second. A surge sends 100 packets within a second, and without one they take 100.
+    // By 10 s the rate is 1 a second, so the next slot is by 11 s, and 100 packets take 100 s. A surge has fallen to 100 a
+    // second by the slot after that, and then sends the other 99 in log2(144 / 45) = 1.7 s.
     let trace = Trace::from_words(&("0:-1 ".repeat(10) + &"10:-1 ".repeat(100)));
     let end = |t| sent(&format!("regulator:r=200,d=0.5,t={t},n=0"), &trace, 0).last().unwrap().0.time;
-    assert!(end(3) < 13.0 && (109.0..111.0).contains(&end(1000)), "{} and {}", end(3), end(1000));
+    assert!((12.6..13.7).contains(&end(3)) && (109.0..111.0).contains(&end(1000)), "{} and {}", end(3), end(1000));
 }
 
 #[test]
@@ -290,7 +291,7 @@ fn decoy_replays_training_traffic_under_the_real_one() {
 #[test]
 fn exported_machines_come_close_to_their_defenses() {
     let loads = || vec![Trace::from_words("0:+512 0.1:-512 60:+512 60:-512"); 300];
-    for spec in ["front:n=100", "front:n=300,burst=5,upload=20%", "buflo:gap=500ms"] {
+    for spec in ["front:n=100", "front:n=300,burst=5,upload=20%", "buflo:gap=500ms,size=512"] {
         let [own, machines] = [spec, &exported(spec)].map(|spec| cost(spec, loads()).unwrap().bandwidth);
         assert!((machines / own - 1.0).abs() < 0.15, "{spec}: {own} and {machines}");
     }

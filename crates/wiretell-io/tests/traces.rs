@@ -28,7 +28,7 @@ fn every_layout_and_spelling_gives_the_same_trace() {
         "\u{feff}Visit to the site\n# seconds and bytes\n0,0;100\n0,25;-1500\n;\n",
         "0.25,-1500\n0,100\n",
         "0;100\n0,25;-1\u{a0}500\n",
-        "0,s,100\n250000000,rp,1500\n",
+        "0,s,100\n250000000,r,1500\n",
         "time,size\n0,100\n0.25,-1500\n",
         "Time and size\n\nLENGTH;Direction;Time (ms)\n100;Out;0\n\n1500;IN;250,0\n",
         "\"dir\",\"time_ns\",\"size\"\n1,0,100\n-1,250000000,1500\n",
@@ -40,10 +40,11 @@ fn every_layout_and_spelling_gives_the_same_trace() {
 }
 
 #[test]
-fn cells_get_their_size_and_dummies_lose_their_mark() {
+fn cells_get_their_size_and_dummy_marks_are_kept_apart_from_the_packets() {
     let cells = Trace { unit: SizeUnit::Cells, ..Trace::from_words("0:+512 1:-512") };
-    for text in ["0\t1\n1\t-888\n", "0,sn\n1000000000,rp\n", "time,direction\n0,out\n1,in\n"] {
-        assert_eq!(read(text).as_ref(), Ok(&cells), "{text}");
+    assert_eq!(read("time,direction\n0,out\n1,in\n").as_ref(), Ok(&cells));
+    for text in ["0\t1\n1\t-888\n", "0,sn\n1000000000,rp\n"] {
+        assert_eq!(read(text), Ok(Trace { dummies: vec![false, true], ..cells.clone() }), "{text}");
     }
 }
 
