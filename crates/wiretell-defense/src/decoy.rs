@@ -3,6 +3,8 @@
 //! Dummies on a timer of their own come singly and evenly, so an attacker learns to see through them. These come in the
 //! bursts and pauses of real loads.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use rand::RngExt;
@@ -76,12 +78,14 @@ impl Defense for Decoy {
             span: setting.span,
             shares: wanted.map(|wanted| wanted / count),
             voices: Vec::new(),
+            queue: BinaryHeap::new(),
             rng,
         };
-        for _ in 0..count as usize {
+        for nth in 0..count as usize {
             let origin = running.rng.random::<f64>() * if setting.span.is_some() { self.pause } else { self.lag };
             let mut voice = running.voice(origin);
             running.find_next(&mut voice);
+            running.queue.push(voice.turn(nth));
             running.voices.push(voice);
         }
         Box::new(running)
@@ -93,6 +97,7 @@ impl Defense for Decoy {
 }
 
 /// One sample that is being played.
+#[derive(Clone, Copy)]
 struct Voice<'a> {
     rest: &'a [Packet],
     origin: Seconds,
@@ -104,12 +109,20 @@ struct Voice<'a> {
     next: Packet,
 }
 
+impl Voice<'_> {
+    /// Its key in the queue. Times that are not negative sort as their bits do.
+    fn turn(&self, nth: usize) -> Reverse<(u64, usize)> {
+        Reverse((self.next.time.to_bits(), nth))
+    }
+}
+
 struct Running<'a> {
     decoy: &'a Decoy,
     span: Option<Seconds>,
     /// The share of each direction's bursts that a voice plays.
     shares: [f64; 2],
     voices: Vec<Voice<'a>>,
+    queue: BinaryHeap<Reverse<(u64, usize)>>,
     rng: Rng,
 }
 
@@ -158,18 +171,14 @@ impl<'a> Running<'a> {
 
 impl Shaper for Running<'_> {
     fn advance(&mut self, time: Seconds, sink: &mut Sink) -> Result<(), Overflow> {
-        let mut voices = std::mem::take(&mut self.voices);
-        let mut sent = Ok(());
-        while let Some(voice) = voices
-            .iter_mut()
-            .min_by(|a, b| a.next.time.total_cmp(&b.next.time))
-            .filter(|voice| voice.next.time < time && sent.is_ok())
-        {
-            sent = sink(Output::Sent { packet: voice.next, real: 0 });
-            self.find_next(voice);
+        while let Some(&Reverse((_, nth))) = self.queue.peek().filter(|first| f64::from_bits(first.0.0) < time) {
+            let mut voice = self.voices[nth];
+            sink(Output::Sent { packet: voice.next, real: 0 })?;
+            self.find_next(&mut voice);
+            self.queue.peek_mut().into_iter().for_each(|mut first| *first = voice.turn(nth));
+            self.voices[nth] = voice;
         }
-        self.voices = voices;
-        sent
+        Ok(())
     }
 
     fn arrive(&mut self, packet: Packet, sink: &mut Sink) -> Result<(), Overflow> {
