@@ -6,6 +6,7 @@ use rand_distr::StandardNormal;
 use wiretell_core::{Direction, Rng, Seconds};
 
 const LONGEST_CHAIN: usize = 3;
+const UPLOAD_GAP: f64 = 2.0;
 /// The deviation of a nudge.
 const NUDGE: f64 = 0.2;
 
@@ -111,6 +112,14 @@ impl<'a> Design<'a> {
             Link { spend: (link.spend + step).clamp(0.0, 1.0), ..link.clone() }
         };
         Self(self.0.iter().map(scaled).collect())
+    }
+
+    /// The same design behind `pacer`, whose one parameter is a gap at `place`. Uploads are fewer, so theirs is longer.
+    pub fn paced(&self, pacer: &'a Family, place: f64) -> Self {
+        let longer = UPLOAD_GAP.ln() / pacer.knobs[0].1.reach();
+        let link =
+            |(direction, place)| Link { family: pacer, spend: 0.0, places: vec![place], direction: Some(direction) };
+        Self([&self.0[..], &[(Direction::Out, place + longer), (Direction::In, place)].map(link)].concat())
     }
 
     /// A design like this one. `additions` may be chained to it.

@@ -13,6 +13,11 @@ fn symmetric(family: Family) -> Family {
     Family { is_symmetric: true, ..family }
 }
 
+/// What spends the delay that a design leaves unused.
+pub(super) fn pacer() -> Family {
+    family("constant-rate", None, &[("gap", Time(1e-4, 30.0))])
+}
+
 /// What decides which defenses suit some traffic.
 #[derive(Clone, Copy)]
 pub(super) struct Traffic {

@@ -9,6 +9,7 @@ use wiretell_core::{Error, Result, Rng, Seed};
 use wiretell_defense::NONE;
 
 use super::design::{Design, Family};
+use super::families::pacer;
 use super::results::{Budget, Leakage, Point, Price, Tuning};
 use super::{Bandwidth, Goal};
 use crate::Progress;
@@ -19,8 +20,9 @@ const TOP: usize = RUNGS - 1;
 const CULL: usize = 5;
 /// Designs that are tried together, at any thread count.
 const BROOD: usize = 4;
-/// Prices taken to scale one design into the budget, and the share of it that is near enough.
+/// Prices taken to scale one design into the budget and to pace it, and the share of the budget that is near enough.
 const PRICINGS: usize = 6;
+const PACINGS: usize = 8;
 const FILLED: f64 = 0.97;
 /// The best designs are also scored at these shares of what the very best spends.
 const THRIFT: [f64; 4] = [0.7, 0.5, 0.3, 0.15];
@@ -110,6 +112,20 @@ impl Search<'_> {
             };
         }
         found
+    }
+
+    /// The design behind the slowest pace that the budget allows. A last stage can only lose information, whatever
+    /// the attacker, and it costs no bytes.
+    fn paced<'d>(&self, design: &Design<'d>, pacer: &'d Family) -> Option<Design<'d>> {
+        let fits = |place: f64| {
+            self.arena.price(&design.paced(pacer, place).spec(), true).is_some_and(|price| self.fits(&price))
+        };
+        let halve = |(low, high): (f64, f64), _| {
+            if fits((low + high) / 2.0) { ((low + high) / 2.0, high) } else { (low, (low + high) / 2.0) }
+        };
+        Some((0..PACINGS).fold((0.0, 1.0), halve).0)
+            .filter(|&place| place > 0.0)
+            .map(|place| design.paced(pacer, place))
     }
 
     fn fits(&self, price: &Price) -> bool {
@@ -207,7 +223,7 @@ pub(super) fn search(arena: &dyn Arena, goal: &Goal, seed: Seed, progress: &dyn 
     let Facts { attack, published, chance, groups, is_traffic } = arena.facts();
     let (second, last) = (goal.trials.div_ceil(CULL), goal.trials.div_ceil(CULL * CULL).max(2));
     let broods = goal.trials.div_ceil(BROOD) + second.div_ceil(BROOD);
-    progress.plan(2 + published.len() + broods + last + THRIFT.len());
+    progress.plan(3 + published.len() + broods + last + THRIFT.len());
     progress.step("pricing the published settings");
     let published: Vec<_> = published.into_iter().filter_map(|spec| Some((spec, arena.price(spec, true)?))).collect();
     let budget = budget(goal, &published, is_traffic);
@@ -219,7 +235,7 @@ pub(super) fn search(arena: &dyn Arena, goal: &Goal, seed: Seed, progress: &dyn 
     for (spec, price) in published {
         points.push(search.point(spec, price, true)?);
     }
-    let families = arena.families(&budget);
+    let (families, pacer) = (arena.families(&budget), pacer());
     let tried = search.evolve(&families, is_traffic, goal.trials, seed.derive("tune"))?;
     let mut better = Vec::new();
     for brood in survivors(&tried, second).chunks(BROOD) {
@@ -230,7 +246,11 @@ pub(super) fn search(arena: &dyn Arena, goal: &Goal, seed: Seed, progress: &dyn 
     let in_order = [survivors(&better, last), survivors(&better, better.len())].concat();
     let mut seen = HashSet::new();
     let in_order: Vec<Design> = in_order.into_iter().filter(|design| seen.insert(design.spec())).collect();
-    let best = search.validate(&in_order, 1.0, last, &mut points)?;
+    let mut best = search.validate(&in_order, 1.0, last, &mut points)?;
+    let may_wait = families.iter().any(|family| family.name == pacer.name);
+    let paced = best.first().filter(|_| may_wait).and_then(|best| search.paced(&best.0, &pacer));
+    best.extend(search.validate(paced.as_slice(), 1.0, 1, &mut points)?);
+    rank(&mut best);
     let best_price = best.first().and_then(|best| points.iter().find(|point| point.defense == best.0.spec()));
     let spent = best_price.map_or(0.0, |point| budget.spent(&point.price));
     for share in THRIFT.map(|share| share * spent).into_iter().filter(|&share| share > 0.0) {

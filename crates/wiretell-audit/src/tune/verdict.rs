@@ -63,6 +63,14 @@ fn sentences(tuning: &Tuning, measure: &str, caveats: &str, tested: &dyn Fn(&str
     if tuning.budget.load(&winner.price) > 1.0 {
         summary += " That is over the budget: it costs more on the test data than where it was tuned.";
     }
+    if let Some(paper) = tuning.published.as_deref().and_then(tested).filter(|paper| winner.score - paper.score > HELPS)
+    {
+        summary += &format!(
+            " But {} does better on the test data ({}): the search's attacker misjudged it.",
+            paper.spec,
+            percent(paper.score)
+        );
+    }
     if let Some(point) = tuning.point(&tuning.defense).filter(|point| tuning.budget.excess(&point.leak) > 0.0) {
         summary +=
             &format!(" No design met the cap on exposure: one class keeps an F1 of {}.", percent(point.leak.exposure));
