@@ -55,7 +55,7 @@ fn evidence([class, group]: [usize; 2], distances: &[f32], marks: &[[usize; 2]])
     Some([
         if is_missed { 1.0 } else { 1.0 - closest[0] / closest[1] },
         log_share(near) - log_share(all),
-        (all[1] / all[0]).ln(),
+        (marks.len() as f64 / marks.iter().filter(|mark| mark[0] == class).count() as f64).ln(),
     ])
 }
 
@@ -164,6 +164,7 @@ mod tests {
         let marks: Vec<[usize; 2]> = (0..2000).map(|nth| [nth / 10 % 2, nth / 10]).collect();
         let rows: Vec<Row> = marks.iter().map(|mark| [Seed(2).nth(mark[1]).rng().random::<f32>()].into()).collect();
         let all = Labelled { rows: &rows, marks: &marks };
-        assert!(by_straight_lines(all, all).unwrap().neighbour_error > 0.35);
+        let found = by_straight_lines(all, all).unwrap();
+        assert!(found.neighbour_error > 0.35 && (found.most_bits - 1.0).abs() < 1e-9, "{found:?}");
     }
 }
