@@ -127,6 +127,23 @@ mod tests {
     }
 
     #[test]
+    fn paired_differences_get_intervals_that_cover_the_truth() {
+        let (mut rng, rates) = (Seed(5).rng(), rand_distr::Beta::new(6.0, 4.0).unwrap());
+        for groups in [3, 5, 10, 100] {
+            let mut covers = |_: &usize| {
+                let own: Vec<f64> = (0..groups).map(|_| rng.sample(rates)).collect();
+                let mut difference =
+                    |group: usize| f64::from(rng.random_bool(own[group])) - f64::from(rng.random_bool(0.5));
+                let found =
+                    mean_over_groups((0..groups * 40).map(|nth| (nth as u64 / 40, difference(nth / 40))).collect());
+                (found.low.unwrap()..=found.high.unwrap()).contains(&0.1)
+            };
+            let covered = (0..1000).filter(&mut covers).count();
+            assert!((925..=975).contains(&covered), "{covered} of 1,000 with {groups} groups");
+        }
+    }
+
+    #[test]
     fn three_perfect_groups_prove_little() {
         let found = share((0..300).map(|index| (index % 3, true))).unwrap();
         assert!((found.low.unwrap() - TAIL.cbrt()).abs() < 1e-9);

@@ -84,6 +84,27 @@ fn changing_the_test_side_changes_no_model_and_a_saved_model_answers_alike() {
     check_independence(apps(), View::All);
 }
 
+#[test]
+fn changing_a_devices_test_days_changes_no_model() {
+    let options = DeviceOptions { window: 600.0, ..DeviceOptions::default() };
+    let dataset = devices(demo::recordings(Task::Devices, Seed(1)), &options);
+    let (fold, mut changed) = (Split::new(&dataset, BY_TIME, Seed(0)).unwrap().folds.remove(0), dataset.clone());
+    for sample in fold.side(Side::Test).map(|sample| &dataset.samples[sample]) {
+        let window = dataset.offset(sample)..dataset.offset(sample) + options.window;
+        let packets = changed.recordings[sample.recording].trace.packets.iter_mut();
+        packets.filter(|packet| window.contains(&packet.time)).for_each(|packet| packet.size = 9000);
+    }
+    assert_ne!(changed.recordings, dataset.recordings);
+    for (spec, defense) in [("forest:trees=5", "none"), ("forest:trees=5", "decoy"), ("lstm:epochs=1", "dp:gap=20s")] {
+        let [model, other] = [&dataset, &changed].map(|dataset| {
+            let observation =
+                defended(dataset, defense_named(defense, None).unwrap().as_ref(), &fold, Seed(0)).unwrap().0;
+            wiretell_attack::parse(spec).unwrap().fit(&fold.train(&observation), Seed(0), &Silent).unwrap().save()
+        });
+        assert!(model == other, "{spec} behind {defense}");
+    }
+}
+
 #[allow(clippy::unwrap_used)]
 fn check_independence(mut dataset: Dataset, view: View) {
     // Sizes that vary make FRONT learn from the traffic too.

@@ -1,6 +1,6 @@
 use rayon::prelude::*;
 
-use crate::{Extractor, Observation, Observed, Result, Row, Trace, View};
+use crate::{Extractor, Observation, Observed, Result, Row, View};
 
 /// Samples without their labels.
 #[derive(Clone)]
@@ -79,10 +79,9 @@ impl Samples<'_> {
         )
     }
 
-    /// Each sample's sizes and times by themselves. A window's span is its length.
-    pub fn traces(&self) -> Result<Vec<Trace>> {
-        let span = self.observation.dataset().window;
-        self.map(|sample| Trace { packets: sample.packets.into(), unit: sample.unit, span, ..Trace::default() })
+    /// How long each was watched for, if they are windows.
+    pub fn span(&self) -> Option<crate::Seconds> {
+        self.observation.dataset().window
     }
 
     /// One row for each sample. Rows are computed once for each defense.

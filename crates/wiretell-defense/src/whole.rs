@@ -73,8 +73,13 @@ fn check(transform: &dyn Transform, trace: &Trace, seed: u32) -> Result<(), Stri
 impl Defense for WholeTrace {
     fn fit(&self, train: &Train) -> Result<Option<Arc<dyn Defense>>> {
         let fitted = self.0.fit(train)?;
-        let some = train.thinned(CHECKED, Seed(0));
-        let traces = some.samples().traces()?;
+        let (some, span) = (train.thinned(CHECKED, Seed(0)), train.samples().span());
+        let traces = some.samples().map(|sample| Trace {
+            packets: sample.packets.into(),
+            unit: sample.unit,
+            span,
+            ..Trace::default()
+        })?;
         for (seed, trace) in (0..).zip(traces.iter().step_by(traces.len().div_ceil(CHECKED).max(1))) {
             let faulty = |fault| Error::Input(format!("the defense {} {fault}", self.0.name()));
             check(fitted.as_ref().unwrap_or(&self.0).as_ref(), trace, seed).map_err(faulty)?;

@@ -14,7 +14,7 @@ use wiretell_io::write::{Column, Kind};
 
 use crate::job::Job;
 use crate::plugins::{AttackParts, DefenseParts, UserAttack, UserDefense};
-use crate::trace::all_to_python;
+use crate::trace::Arrays;
 
 /// Runs the command line, and gives its exit status. `code` is this module's file.
 #[pyfunction]
@@ -62,7 +62,7 @@ pub struct Reply(wiretell::Reply);
 /// A column's values, and for text the offsets into its bytes. Each array takes over our buffer.
 type Buffers<'py> = (String, Bound<'py, PyAny>, Option<Bound<'py, PyAny>>);
 /// Traces, with each one's name, classes and group.
-type Labelled<'py> = (Vec<Bound<'py, PyAny>>, Vec<(String, String, usize)>);
+type Labelled = (Vec<Arrays>, Vec<(String, String, usize)>);
 
 #[pymethods]
 impl Reply {
@@ -97,17 +97,16 @@ impl Reply {
         std::mem::take(&mut self.0.table).into_iter().map(buffers).collect()
     }
 
-    fn take_samples<'py>(&mut self, py: Python<'py>) -> PyResult<Labelled<'py>> {
+    fn take_samples(&mut self, py: Python) -> PyResult<Labelled> {
         let Some(dataset) = self.0.dataset.take() else { return Ok(Labelled::default()) };
-        let (traces, marks) = Job::in_pool(py, 0, move || {
+        Job::in_pool(py, 0, move || {
             let scored = wiretell_core::Fold::all_training(&dataset).scored(&dataset, Side::Train);
             let samples = || scored.iter().map(|&index| &dataset.samples[index]);
-            let mut traces = Observation::undefended(&dataset).samples(scored.clone()).traces()?;
+            let mut traces = Arrays::of_samples(&Observation::undefended(&dataset).samples(scored.clone()))?;
             for (trace, sample) in traces.iter_mut().zip(samples()) {
-                trace.flow = dataset.recordings[sample.recording].trace.flow.clone();
+                trace.add_flow(&dataset.recordings[sample.recording].trace)?;
             }
             Ok((traces, samples().map(|sample| (dataset.name(sample), dataset.label(sample), sample.group)).collect()))
-        })?;
-        Ok((all_to_python(py, traces)?, marks))
+        })
     }
 }

@@ -5,14 +5,10 @@ use std::sync::Arc;
 use numpy::PyArray2;
 use pyo3::prelude::*;
 use wiretell_audit::loose::{self, Classifier};
-use wiretell_core::{Row, Seed, Trace};
+use wiretell_core::{Row, Seed};
 
 use crate::job::{Job, raised};
 use crate::trace::{Columns, matrix};
-
-fn traces(columns: Vec<Columns>) -> PyResult<Vec<Trace>> {
-    columns.iter().map(Columns::trace).collect()
-}
 
 /// A feature set's names, and a row for each trace.
 #[pyfunction]
@@ -22,7 +18,7 @@ pub fn features<'py>(
     columns: Vec<Columns>,
     threads: usize,
 ) -> PyResult<(Vec<String>, Bound<'py, PyArray2<f32>>)> {
-    let traces = traces(columns)?;
+    let traces = Columns::traces(&columns, threads)?;
     let (names, rows) = Job::in_pool(py, threads, move || loose::features(&set, traces))?;
     matrix(py, &rows, names.len()).map(|matrix| (names, matrix))
 }
@@ -55,7 +51,7 @@ impl Model {
         seed: u64,
         threads: usize,
     ) -> PyResult<Self> {
-        let traces = traces(columns)?;
+        let traces = Columns::traces(&columns, threads)?;
         Job::in_pool(py, threads, move || {
             Ok(Self { classifier: Classifier::fit(&spec, traces, marks, Seed(seed))?.into(), spec })
         })
@@ -67,7 +63,7 @@ impl Model {
         columns: Vec<Columns>,
         threads: usize,
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
-        let (traces, classifier) = (traces(columns)?, self.classifier.clone());
+        let (traces, classifier) = (Columns::traces(&columns, threads)?, self.classifier.clone());
         let rows: Vec<Row> =
             Job::in_pool(py, threads, move || classifier.predict(traces))?.into_iter().map(Row::from).collect();
         matrix(py, &rows, rows.first().map_or(0, |row| row.len()))

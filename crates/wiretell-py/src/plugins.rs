@@ -9,7 +9,7 @@ use wiretell_core::{Attack, Device, Error, Extractor, Host, Model, Result, Sampl
 use wiretell_defense::Transform;
 
 use crate::job::{Job, raised};
-use crate::trace::{Columns, all_to_python, matrix, to_python};
+use crate::trace::{Arrays, Columns, matrix};
 
 #[derive(FromPyObject)]
 pub struct AttackParts {
@@ -41,8 +41,8 @@ fn with_input<T>(
             job.python(|py| call(matrix(py, &rows, set.columns().len())?.into_any()))
         }
         None => {
-            let traces = samples.traces()?;
-            job.python(|py| call(all_to_python(py, traces)?.into_pyobject(py)?))
+            let traces = Arrays::of_samples(samples)?;
+            job.python(|py| call(traces.into_pyobject(py)?))
         }
     })
 }
@@ -112,7 +112,12 @@ impl Transform for UserDefense {
 
     fn apply(&self, trace: &Trace, seed: u32, is_compared: bool) -> Trace {
         self.1.python(|py| {
-            self.0.apply.bind(py).call1((to_python(py, trace)?, seed, is_compared))?.extract::<Columns>()?.trace()
+            self.0
+                .apply
+                .bind(py)
+                .call1((Arrays::new(&trace.packets, trace.span), seed, is_compared))?
+                .extract::<Columns>()?
+                .trace()
         })
     }
 

@@ -4,9 +4,15 @@ use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
-use wiretell_core::{CELL_BYTES, Direction, Packet, Protocol, Row, Seconds, SizeUnit, Trace, load_state, save_state};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyType;
+use rayon::prelude::*;
+use wiretell_core::{
+    CELL_BYTES, Direction, Error, Interrupt, Packet, Protocol, Result, Row, Samples, Seconds, SizeUnit, Trace,
+    load_state, save_state,
+};
 
-use crate::job::{InputError, raised};
+use crate::job::raised;
 
 const LONGEST: Seconds = 3.2e8;
 const LARGEST: u64 = 1 << 24;
@@ -22,54 +28,108 @@ pub struct Columns<'py> {
     flow: Option<Vec<u8>>,
 }
 
-impl Columns<'_> {
-    /// The trace, in order of time.
-    pub fn trace(&self) -> PyResult<Trace> {
-        let (times, sizes) = (self.times.as_slice()?, self.sizes.as_slice()?);
-        if !times.iter().chain(&self.span).all(|time| (0.0..=LONGEST).contains(time)) {
-            return Err(InputError::new_err("a trace's times are seconds from its start, from 0 to ten years"));
+/// The same arrays, which threads can read.
+struct Slices<'a> {
+    times: &'a [f64],
+    sizes: &'a [i64],
+    span: Option<Seconds>,
+    udp: &'a [bool],
+    dummy: &'a [bool],
+    flow: Option<&'a [u8]>,
+}
+
+impl Slices<'_> {
+    fn trace(&self) -> Result<Trace> {
+        let Self { times, sizes, span, udp, dummy, flow } = *self;
+        if !times.iter().chain(&span).all(|time| (0.0..=LONGEST).contains(time)) {
+            return Err(Error::Input("a trace's times are seconds from its start, from 0 to ten years".into()));
         } else if sizes.iter().any(|&size| size == 0 || size.unsigned_abs() > LARGEST) {
-            return Err(InputError::new_err(
-                "a packet's size is from 1 byte to 16 MiB, and negative if it is incoming",
+            return Err(Error::Input(
+                "a packet's size is from 1 byte to 16 MiB, and negative if it is incoming".into(),
             ));
         }
         let is_cells =
             !sizes.is_empty() && [1, CELL_BYTES.into()].iter().any(|&one| sizes.iter().all(|size| size.abs() == one));
-        let is_marked = |marks: &Option<PyReadonlyArray1<bool>>, nth| {
-            marks.as_ref().and_then(|marks| marks.get(nth).copied()) == Some(true)
-        };
-        let packet = |&nth: &usize| Packet {
+        let packet = |nth: usize| Packet {
             time: times[nth],
             size: if is_cells { CELL_BYTES } else { sizes[nth].unsigned_abs() as u32 },
             direction: if sizes[nth] > 0 { Direction::Out } else { Direction::In },
-            protocol: if is_marked(&self.udp, nth) { Protocol::Udp } else { Protocol::Tcp },
+            protocol: if udp.get(nth) == Some(&true) { Protocol::Udp } else { Protocol::Tcp },
         };
         let mut order: Vec<usize> = (0..times.len().min(sizes.len())).collect();
         order.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
         Ok(Trace {
-            packets: order.iter().map(packet).collect(),
+            packets: order.iter().copied().map(packet).collect(),
             start: None,
-            span: self.span,
+            span,
             unit: if is_cells { SizeUnit::Cells } else { SizeUnit::Bytes },
-            flow: self.flow.as_deref().map(load_state).transpose().map_err(raised)?.map(Arc::new),
-            dummies: self.dummy.iter().flat_map(|_| &order).map(|&nth| is_marked(&self.dummy, nth)).collect(),
+            flow: flow.map(load_state).transpose()?.map(Arc::new),
+            dummies: order.iter().take(dummy.len()).map(|&nth| dummy.get(nth) == Some(&true)).collect(),
         })
     }
 }
 
-pub fn to_python<'py>(py: Python<'py>, trace: &Trace) -> PyResult<Bound<'py, PyAny>> {
-    let packets = || trace.packets.iter();
-    let times = packets().map(|packet| packet.time).collect::<Vec<_>>().into_pyarray(py);
-    let sizes = packets().map(|packet| packet.signed_size(SizeUnit::Bytes) as i64).collect::<Vec<_>>().into_pyarray(py);
-    let is_udp = |packet: &Packet| packet.protocol == Protocol::Udp;
-    let udp = packets().any(is_udp).then(|| packets().map(is_udp).collect::<Vec<_>>().into_pyarray(py));
-    let flow = trace.flow.as_ref().map(save_state).transpose().map_err(raised)?;
-    static CLASS: pyo3::sync::PyOnceLock<Py<pyo3::types::PyType>> = pyo3::sync::PyOnceLock::new();
-    CLASS.import(py, "wiretell._trace", "Trace")?.call1((times, sizes, trace.span, udp, py.None(), flow))
+impl Columns<'_> {
+    fn slices(&self) -> PyResult<Slices<'_>> {
+        let [udp, dummy] =
+            [&self.udp, &self.dummy].map(|marks| marks.as_ref().map_or(Ok(&[][..]), |marks| marks.as_slice()));
+        let (times, sizes) = (self.times.as_slice()?, self.sizes.as_slice()?);
+        Ok(Slices { times, sizes, span: self.span, udp: udp?, dummy: dummy?, flow: self.flow.as_deref() })
+    }
+
+    /// The trace, in order of time.
+    pub fn trace(&self) -> PyResult<Trace> {
+        self.slices()?.trace().map_err(raised)
+    }
+
+    /// The same for many. The GIL stays held, so that nothing changes the arrays meanwhile.
+    pub fn traces(all: &[Self], threads: usize) -> PyResult<Vec<Trace>> {
+        let slices = all.iter().map(Self::slices).collect::<PyResult<Vec<_>>>()?;
+        Interrupt::default().run(threads, || slices.par_iter().map(Slices::trace).collect()).map_err(raised)
+    }
 }
 
-pub fn all_to_python<'py>(py: Python<'py>, traces: Vec<Trace>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    traces.into_iter().map(|trace| to_python(py, &trace)).collect()
+/// A trace as the buffers that NumPy takes over.
+pub struct Arrays {
+    times: Vec<f64>,
+    sizes: Vec<i64>,
+    span: Option<Seconds>,
+    udp: Option<Vec<bool>>,
+    flow: Option<Vec<u8>>,
+}
+
+impl Arrays {
+    pub fn new(packets: &[Packet], span: Option<Seconds>) -> Self {
+        let is_udp = |packet: &Packet| packet.protocol == Protocol::Udp;
+        Self {
+            times: packets.iter().map(|packet| packet.time).collect(),
+            sizes: packets.iter().map(|packet| i64::from(packet.size) * if packet.is_out() { 1 } else { -1 }).collect(),
+            span,
+            udp: packets.iter().any(is_udp).then(|| packets.iter().map(is_udp).collect()),
+            flow: None,
+        }
+    }
+
+    pub fn of_samples(samples: &Samples) -> Result<Vec<Self>> {
+        samples.map(|sample| Self::new(sample.packets, samples.span()))
+    }
+
+    pub fn add_flow(&mut self, trace: &Trace) -> Result<()> {
+        trace.flow.as_ref().map(save_state).transpose().map(|flow| self.flow = flow)
+    }
+}
+
+impl<'py> IntoPyObject<'py> for Arrays {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        let (times, sizes, udp) =
+            (self.times.into_pyarray(py), self.sizes.into_pyarray(py), self.udp.map(|udp| udp.into_pyarray(py)));
+        CLASS.import(py, "wiretell._trace", "Trace")?.call1((times, sizes, self.span, udp, py.None(), self.flow))
+    }
 }
 
 /// Rows of `width` values as one array.

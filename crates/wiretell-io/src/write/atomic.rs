@@ -91,3 +91,21 @@ pub fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> Result<(), Fault>) 
     };
     attempt().map_err(|fault| fault.in_file(path))
 }
+
+/// Lets `fill` write files into a hidden folder, and moves them into `folder` once all are whole, with `last` last.
+pub fn write_together<E: From<FileError>>(
+    folder: &Path,
+    last: &str,
+    fill: impl FnOnce(&Path) -> Result<(), E>,
+) -> Result<(), E> {
+    let hide = || Ok(beside(&folder.join(last), 0o777)?.0.tempdir_in(folder)?);
+    let hidden = hide().map_err(|fault: Fault| fault.in_file(folder))?;
+    fill(hidden.path())?;
+    let show = || {
+        let mut names =
+            hidden.path().read_dir()?.map(|entry| Ok(entry?.file_name())).collect::<std::io::Result<Vec<_>>>()?;
+        names.sort_by_key(|name| name == last);
+        names.iter().try_for_each(|name| std::fs::rename(hidden.path().join(name), folder.join(name)))
+    };
+    Ok(show().map_err(|error| Fault::Io(error).in_file(folder))?)
+}

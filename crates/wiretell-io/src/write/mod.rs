@@ -7,7 +7,7 @@ mod pcap;
 mod table;
 mod wang;
 
-pub use self::atomic::{Access, check_unused, write_bytes, write_file, write_folder};
+pub use self::atomic::{Access, check_unused, write_bytes, write_file, write_folder, write_together};
 pub use self::model::Stored;
 pub use self::npz::{LabelledRows, write_features_npz, write_traces_npz};
 pub use self::pcap::PcapWriter;

@@ -34,5 +34,5 @@ pub fn run(paper: Paper, input: &InputArgs, report: &ReportArgs, seed: Seed, wor
         redactor.intake(&mut reproduction.data);
     }
     console.print(&reproduction, || terminal::reproduction(&reproduction))?;
-    folder.map_or(Ok(()), |folder| folder.write_reproduction(&reproduction))
+    folder.map_or(Ok(()), |folder| folder.replace(|new| new.write_reproduction(&reproduction)))
 }

@@ -12,7 +12,7 @@ use wiretell_audit::results::{Estimate, Outcome as Scored, Question, Results};
 use wiretell_audit::{Recorded, abridged};
 use wiretell_core::{Dataset, Error, Result};
 use wiretell_io::Fault;
-use wiretell_io::write::{Kind, Rows, TableFormat, write_bytes, write_table};
+use wiretell_io::write::{Kind, Rows, TableFormat, write_bytes, write_table, write_together};
 use wiretell_report::{Page, Redactor, audit_page, reproduction_page, tables};
 
 pub use self::delivered::Delivered;
@@ -23,6 +23,8 @@ const FILES: [&str; 5] = ["report.html", "results.json", "results.csv", "table.t
 const MACHINE_FILES: [&str; 2] = ["maybenot-client.txt", "maybenot-server.txt"];
 /// What the names of plots start with, so that those of an earlier run can be told from a user's own files.
 const PLOT_PREFIX: &str = "plot-";
+
+const PLOT_LIST: &str = "plots.json";
 
 pub fn json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map(|text| text + "\n").map_err(|error| Error::Input(error.to_string()))
@@ -70,7 +72,7 @@ impl Folder {
         write: impl FnOnce(&Self, &T) -> Result<()>,
     ) -> Result<()> {
         wiretell_core::Interrupt::check();
-        let written = folder.as_ref().map_or(Ok(()), |folder| write(folder, &results));
+        let written = folder.as_ref().map_or(Ok(()), |folder| folder.replace(|new| write(new, &results)));
         match (&folder, &written) {
             (Some(folder), Ok(())) => console.say(&format!("Report: {}", folder.0.join(FILES[0]).display())),
             (None, _) => console.say("Add --out DIR for the full report."),
@@ -81,28 +83,35 @@ impl Folder {
         written
     }
 
-    /// Writes the page, its plots, the LaTeX and, last, the JSON.
+    /// Puts what `write` writes in the place of an earlier report, which stays whole until the new one is.
+    pub fn replace(&self, write: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let plots = || {
+            let listed = std::fs::read(self.0.join(PLOT_LIST)).unwrap_or_default();
+            serde_json::from_slice::<Vec<String>>(&listed).unwrap_or_default()
+        };
+        let earlier = plots();
+        write_together(&self.0, FILES[1], |hidden| write(&Self(hidden.into())))?;
+        // An earlier run's plots would pass for this one's.
+        let own = plots();
+        for stale in earlier
+            .iter()
+            .filter(|name| name.starts_with(PLOT_PREFIX) && !name.contains(['/', '\\']) && !own.contains(name))
+        {
+            let _ = std::fs::remove_file(self.0.join(stale));
+        }
+        Ok(())
+    }
+
+    /// Writes the page, its plots, the LaTeX and the JSON.
     fn finish(&self, page: &Page, latex: &str, results: &impl Serialize) -> Result<()> {
         let plots: Vec<(String, &str)> =
             page.plots().iter().map(|plot| (format!("{PLOT_PREFIX}{}.svg", plot.name), &*plot.svg)).collect();
         let html = page.html().map_err(|error| Error::Input(format!("the report cannot be made: {error}")))?;
-        let earlier = std::fs::read(self.0.join("plots.json"))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<Vec<String>>(&bytes).ok());
         let names: Vec<&String> = plots.iter().map(|plot| &plot.0).collect();
         let (listed, results) = (json(&names)?, json(results)?);
-        let others =
-            [("plots.json", &*listed), ("table.tex", latex), ("report.html", &html), ("results.json", &results)];
+        let others = [(PLOT_LIST, &*listed), ("table.tex", latex), ("report.html", &html), ("results.json", &results)];
         for (name, text) in plots.iter().map(|(name, svg)| (&**name, *svg)).chain(others) {
             write_bytes(&self.0.join(name), text.as_bytes())?;
-        }
-        // An earlier run's plots would pass for this one's.
-        for stale in earlier
-            .iter()
-            .flatten()
-            .filter(|name| name.starts_with(PLOT_PREFIX) && !name.contains(['/', '\\']) && !names.contains(name))
-        {
-            let _ = std::fs::remove_file(self.0.join(stale));
         }
         Ok(())
     }
@@ -119,6 +128,13 @@ impl Folder {
         results.command = console.command.clone();
         let mut redactor = (!report.show_addresses).then(Redactor::default);
         redactor.iter_mut().for_each(|redactor| redactor.results(&mut results));
+        // An earlier search's machines would pass for this one's.
+        let lacks_machines = results.tuning.as_ref().is_some_and(|tuning| tuning.machines.is_none());
+        let stale: Vec<PathBuf> = folder
+            .iter()
+            .filter(|_| lacks_machines)
+            .flat_map(|own| MACHINE_FILES.map(|name| own.0.join(name)))
+            .collect();
         Self::deliver(folder, console, results, |folder, results| {
             let datasets = [("", dataset)].into_iter().chain(recorded.iter().map(|own| (&*own.name, &own.dataset)));
             let named = |(_, dataset): (&str, &Dataset)| {
@@ -135,7 +151,9 @@ impl Folder {
                     .map(|((defense, dataset), names)| Tested { defense, dataset, names })
                     .collect::<Vec<_>>(),
             )
-        })
+        })?;
+        stale.iter().for_each(|path| _ = std::fs::remove_file(path));
+        Ok(())
     }
 
     fn write_audit(&self, results: &Results, tested: &[Tested]) -> Result<()> {
