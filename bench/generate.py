@@ -31,7 +31,7 @@ def _records(
     """pcap records of UDP in raw IP, between 192.168.1.HOST and one server, each cut to `kept` bytes."""
     head = [("time", "<u4", 2), ("lengths", "<u4", 2), ("version", ">u2"), ("total", ">u2"), ("rest", ">u2", 4)]
     fields = [*head, ("addresses", ">u4", 2), ("ports", ">u2", 2), ("udp", ">u2", 2), ("payload", "u1", kept - 28)]
-    records = np.zeros(len(micros), np.dtype(fields))  # type: ignore[arg-type]
+    records = np.zeros(len(micros), np.dtype(fields))
     records["time"] = np.column_stack([1_700_000_000 + micros // 10**6, micros % 10**6])
     records["lengths"] = np.column_stack([np.full_like(sizes, kept), sizes])
     records["version"], records["total"], records["rest"], records["udp"][:, 0] = (

@@ -1,6 +1,7 @@
 """Times every command, attack, defense, reader and writer on made-up inputs of three sizes.
 
-Usage: python bench/wide.py [WORD]..., to run the rows that hold any of the words. The largest capture needs 10 GB in TMPDIR.
+Usage: python bench/wide.py [WORD]..., to run the rows that hold any of the words.
+The largest capture needs 10 GB in TMPDIR.
 """
 
 import json
@@ -123,9 +124,8 @@ def timed(words: str, path: Path, threads: int) -> Usage:
 
 
 def main() -> None:
-    print(
-        "| Work | Sizes | Small, s | Usual, s | Ten times that, s | Its peak MB | Second core |\n|---|---|---|---|---|---|---|"
-    )
+    print("| Work | Sizes | Small, s | Usual, s | Ten times that, s | Its peak MB | Second core |")
+    print("|---" * 7 + "|")
     for name, words, source in rows():
         if any(word in name for word in sys.argv[1:] or [""]):
             small, usual, large = (timed(words, source.make(size), 2) for size in source.sizes)
