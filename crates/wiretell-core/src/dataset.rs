@@ -2,6 +2,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{Seconds, Timestamp, Trace, Windows};
 
@@ -158,6 +159,11 @@ impl Dataset {
     pub fn start(&self, sample: &Sample) -> Option<Timestamp> {
         Some(self.recordings[sample.recording].trace.start?.plus(self.offset(sample)))
     }
+}
+
+/// A typed name without its letter case and Unicode form.
+pub fn folded(name: &str) -> String {
+    name.to_lowercase().nfkc().collect()
 }
 
 /// Orders names as people do: 2 before 10.

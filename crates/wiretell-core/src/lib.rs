@@ -27,7 +27,9 @@ mod view;
 mod window;
 
 pub use attack::{Attack, Explain, Extractor, Model, Prior, Row, Scores, load_state, save_state};
-pub use dataset::{Dataset, Event, Label, Recording, Sample, Side, Task, UNMONITORED, natural_order, numbered_classes};
+pub use dataset::{
+    Dataset, Event, Label, Recording, Sample, Side, Task, UNMONITORED, folded, natural_order, numbered_classes,
+};
 pub use defense::{Defense, MAX_SENT_PACKETS, Machines, Output, Overflow, Setting, Shaper, Sink, shape};
 pub use error::{Error, Result};
 pub use flow::{Content, Conversation, FlowRule, KEPT_BYTES, KEPT_PACKETS, Payload};

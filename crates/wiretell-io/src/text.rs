@@ -1,7 +1,6 @@
 //! Delimited tables as people save them: any common separator, any letter case, titles above the header, empty rows.
 
 use csv::StringRecord;
-use unicode_normalization::UnicodeNormalization;
 
 use crate::Fault;
 
@@ -31,11 +30,6 @@ fn plain(name: &str) -> String {
         .filter(|c| c.is_alphanumeric())
         .flat_map(char::to_lowercase)
         .collect()
-}
-
-/// A typed name without its letter case and Unicode form.
-pub(crate) fn folded(name: &str) -> String {
-    name.to_lowercase().nfkc().collect()
 }
 
 /// The names in a header row.

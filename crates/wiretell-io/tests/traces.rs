@@ -116,6 +116,23 @@ fn a_label_table_matches_paths_names_patterns_and_folders() {
 }
 
 #[test]
+fn a_label_table_finds_a_file_whose_accent_is_written_the_other_way() {
+    let table = "path,label\ncaf\u{e9}.txt,a\nthe\u{301}.txt,b\n";
+    let labels = Labels::read(&Files::of([("labels.csv", table)]).path("labels.csv")).unwrap();
+    let files = Files::of(["cafe\u{301}.txt", "th\u{e9}.txt"].map(|name| (name, CELLS)));
+    let found = site_recordings(&files.sources(), Some(&labels), &[], &|| ()).recordings;
+    assert_eq!(found.iter().map(|r| r.label.as_deref()).collect::<Vec<_>>(), [Some("a"), Some("b")]);
+}
+
+#[test]
+fn a_row_of_sums_below_a_table_is_no_trace() {
+    for (last, traces) in [(",,1,50", 1), ("Total:,,1,50", 1), ("t2,bank,1,50", 2)] {
+        let table = format!("trace,label,time,size\nt1,bank,0,100\nt1,bank,1,-50\n{last}\n");
+        assert_eq!(load(&Files::of([("all.csv", table)])).recordings.len(), traces, "{last}");
+    }
+}
+
+#[test]
 fn a_label_table_that_contradicts_itself_or_is_not_utf8_is_refused() {
     let fault = |table: &[u8]| Labels::read(&Files::of([("t", table)]).path("t")).unwrap_err().fault.to_string();
     assert_eq!(fault(b"path,label\na,x\na,y\n"), "line 3: a has two different rows; keep one");

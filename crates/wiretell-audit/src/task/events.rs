@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wiretell_core::{Dataset, Error, Event, Intake, Label, Recording, Result, Seconds, Windows, numbered_classes};
+use wiretell_core::{
+    Dataset, Error, Event, Intake, Label, Recording, Result, Seconds, Windows, folded, numbered_classes,
+};
 
 use super::{label_of, leave_out};
 use crate::verdict::{naming_note, some_names};
@@ -30,7 +32,7 @@ pub(super) struct Matched {
 }
 
 fn words(name: &str) -> Vec<String> {
-    name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    folded(name).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from).collect()
 }
 
 /// Whether `label` reads as the hub of `device`, as `acme-hub-01` does of `acme-lock-01`.
@@ -125,4 +127,16 @@ pub(super) fn label_events(dataset: &mut Dataset, matched: &Matched, intake: &mu
     }
     (dataset.background, dataset.classes) = (Some(places[NO_EVENT]), names);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_is_the_same_in_any_case_punctuation_and_unicode_form() {
+        for name in ["Tür-Lock 1", "tu\u{308}r_lock_1", "TÜR ＬＯＣＫ １"] {
+            assert_eq!(words(name), ["tür", "lock", "1"], "{name}");
+        }
+    }
 }

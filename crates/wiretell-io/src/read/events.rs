@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jiff::tz::TimeZone;
-use wiretell_core::Event;
+use wiretell_core::{Event, folded};
 
 use super::times::{Calendar, is_time, with_calendar};
 use crate::text::{Header, Table};
@@ -27,7 +27,7 @@ fn events(table: &Table, (date, time, device, kind): Columns, calendar: Calendar
     let mut events = Vec::new();
     table.rows(|row| {
         let time = calendar.instant(format!("{} {}", row.get(date), row.get(time)).trim())?;
-        let kind = row.name(kind).to_lowercase();
+        let kind = folded(row.name(kind));
         if kind.is_empty() || row.name(device).is_empty() {
             return Err("the device or the event is missing".into());
         }

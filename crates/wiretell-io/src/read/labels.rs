@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use foldhash::HashMap;
-use wiretell_core::{Recording, Side};
+use wiretell_core::{Recording, Side, folded};
 
 use super::paths::{PATH_COLUMNS, PathTable, normal_path};
 use crate::capture::Address;
-use crate::text::{Cells, Header, Table, folded, lines};
+use crate::text::{Cells, Header, Table, lines};
 use crate::{Fault, FileError, content};
 
 /// What one row says.

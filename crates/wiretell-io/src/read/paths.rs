@@ -4,6 +4,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 use globset::{GlobBuilder, GlobMatcher};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::discover::stem;
 
@@ -17,8 +18,9 @@ pub(super) struct PathTable<T> {
     patterns: Vec<(GlobMatcher, T)>,
 }
 
+/// macOS writes an accent apart from its letter in file names, and keyboards write them as one.
 pub(super) fn normal_path(path: &str) -> String {
-    path.replace('\\', "/").trim_start_matches("./").trim_end_matches('/').to_owned()
+    path.replace('\\', "/").trim_start_matches("./").trim_end_matches('/').nfc().collect()
 }
 
 /// A path, then each ending of it that starts after a slash.
@@ -44,6 +46,7 @@ impl<T: Clone + PartialEq> PathTable<T> {
     /// The first row for a file or a trace in it that `accept` takes: by the longest ending of its path, its bare name,
     /// a pattern, or a folder.
     pub fn find(&self, file: &Path, own_name: &str, mut accept: impl FnMut(&T) -> bool) -> Option<&T> {
+        let own_name: &str = &own_name.nfc().collect::<String>();
         let whole = normal_path(&std::path::absolute(file).unwrap_or_default().to_string_lossy());
         let (given, named) = (normal_path(&file.to_string_lossy()), super::full_name(&whole, own_name));
         let bare = format!("{}/{}", whole.rsplit_once('/').unwrap_or_default().0, stem(&whole));

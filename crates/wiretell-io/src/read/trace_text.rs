@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use wiretell_core::{
-    CELL_BYTES, Direction, Intake, Packet, Protocol, Recording, Side, SizeUnit, Timestamp, Trace, units,
+    CELL_BYTES, Direction, Intake, Packet, Protocol, Recording, Side, SizeUnit, Timestamp, Trace, folded, units,
 };
 
 use super::TraceFile;
@@ -230,6 +230,14 @@ fn direction(text: &str) -> Result<Direction, String> {
     }
 }
 
+/// Whether the last trace is one row of sums, as a spreadsheet puts below a table: called a total, or alone in having
+/// neither name nor label.
+fn ends_in_total(recordings: &[Recording]) -> bool {
+    let [_, .., last] = recordings else { return false };
+    let said = folded(&format!("{}{}", last.name, last.label.as_deref().unwrap_or_default()));
+    last.trace.packets.len() == 1 && ["", "total", "totals", "grand total", "sum"].contains(&said.trim_end_matches(':'))
+}
+
 fn read_table(table: &Table, columns: &Columns) -> Result<TraceFile, Fault> {
     let (mut recordings, mut places): (Vec<Recording>, HashMap<String, usize>) = Default::default();
     let mut current = 0;
@@ -266,6 +274,7 @@ fn read_table(table: &Table, columns: &Columns) -> Result<TraceFile, Fault> {
         recordings[current].trace.packets.push(packet);
         Ok(())
     })?;
+    recordings.truncate(recordings.len() - usize::from(ends_in_total(&recordings)));
     let known =
         [columns.size, columns.protocol, columns.trace, columns.label, columns.group, columns.side, columns.start];
     let all_out = || {

@@ -1,10 +1,10 @@
 //! What the attributes of nodes and links mean, whichever format they came in.
 
 use foldhash::HashMap;
-use wiretell_core::{Graph, Link, MAX_LINKS, MAX_NODES, Node, Seconds, natural_order};
+use wiretell_core::{Graph, Link, MAX_LINKS, MAX_NODES, Node, Seconds, folded, natural_order};
 
 use crate::Fault;
-use crate::text::{folded, number};
+use crate::text::number;
 
 /// Names and values.
 pub(super) type Attributes = Vec<(String, String)>;

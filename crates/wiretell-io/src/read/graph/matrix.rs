@@ -1,12 +1,12 @@
 //! Measured shared delays: a square table, or a pair in each row.
 
 use foldhash::HashMap;
-use wiretell_core::{MAX_RECEIVERS, Measured, Pairs, Seconds, natural_order};
+use wiretell_core::{MAX_RECEIVERS, Measured, Pairs, Seconds, folded, natural_order};
 
 use super::build::{is_blank, signed_delay, squeezed, time_unit};
 use super::table::ends;
 use crate::Fault;
-use crate::text::{Cells, Table, folded, number};
+use crate::text::{Cells, Table, number};
 
 /// Collects measurements in any order. Those of one pair are averaged.
 #[derive(Default)]
