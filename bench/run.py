@@ -36,14 +36,13 @@ def measure(*command: object) -> Usage:
     start = time.monotonic()
     # Without TZ, tcpdump looks the time zone up for every packet, which would flatter us.
     environment = os.environ | {"TZ": "UTC"}
-    process = subprocess.Popen(
-        list(map(str, command)), env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    )
-    said = process.stderr.read() if process.stderr else b""
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[:3]} failed: {said.decode()}")
-    return Usage(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss / 1000)
+    # A child of Python's own would count Python's memory as its peak.
+    words = ["time", "--format", "%U %S %M", *map(str, command)]
+    done = subprocess.run(words, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    if done.returncode:
+        sys.exit(f"{command[:3]} failed: {done.stderr}")
+    user, system, kilobytes = map(float, done.stderr.split()[-3:])
+    return Usage(user + system, time.monotonic() - start, kilobytes / 1000)
 
 
 def figures(*command: object) -> list[float]:

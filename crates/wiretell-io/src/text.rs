@@ -1,6 +1,7 @@
 //! Delimited tables as people save them: any common separator, any letter case, titles above the header, empty rows.
 
 use csv::StringRecord;
+use rayon::prelude::*;
 
 use crate::Fault;
 
@@ -9,6 +10,8 @@ pub(crate) const UNIX_TIME_FROM: f64 = 1e8;
 const SEPARATORS: [u8; 5] = *b"\t,;| ";
 /// Lines in which the header must start.
 const HEADER_WITHIN: usize = 40;
+/// The text that one thread reads at a time.
+const PART_BYTES: usize = 1 << 19;
 
 /// The lines of a text, whichever system ended them.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
@@ -33,33 +36,38 @@ fn plain(name: &str) -> String {
 }
 
 /// The names in a header row.
-pub(crate) struct Header(Vec<String>);
+pub(crate) struct Header<'a> {
+    written: &'a [String],
+    plain: Vec<String>,
+}
 
-impl Header {
+impl Header<'_> {
     /// The place of the first of `names` that is there.
     pub fn find(&self, names: &[&str]) -> Option<usize> {
-        names.iter().find_map(|name| self.0.iter().position(|own| plain(own) == *name))
+        names.iter().find_map(|name| self.plain.iter().position(|own| own == name))
     }
 
     /// The remark in brackets after a column's name, such as its unit.
     pub fn remark(&self, column: usize) -> Option<String> {
-        self.0[column].split_once(['(', '[']).map(|(_, remark)| plain(remark))
+        self.written[column].split_once(['(', '[']).map(|(_, remark)| plain(remark))
     }
 
     pub fn names(&self) -> &[String] {
-        &self.0
+        self.written
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.written.len()
     }
 }
 
 /// The rows below a header.
+#[derive(Clone)]
 pub(crate) struct Table<'a> {
+    /// The whole file, and the stretch of it that holds the rows.
+    text: &'a str,
     body: &'a str,
     separator: u8,
-    lines_above: usize,
     header: Vec<String>,
 }
 
@@ -75,13 +83,24 @@ fn reader(text: &str, separator: u8) -> csv::Reader<&[u8]> {
 
 /// The cells of a record. Spaces part cells however many there are.
 fn cells(record: &StringRecord, separator: u8) -> impl Iterator<Item = &str> {
-    record.iter().filter(move |cell| separator != b' ' || !cell.is_empty()).map(str::trim)
+    record.iter().filter(move |cell| separator != b' ' || !cell.is_empty()).map(trimmed)
+}
+
+/// As `str::trim`, which would decode both ends of every cell.
+#[inline]
+fn trimmed(cell: &str) -> &str {
+    match cell.as_bytes() {
+        [] | [b'!'..=b'~'] | [b'!'..=b'~', .., b'!'..=b'~'] => cell,
+        _ => cell.trim(),
+    }
 }
 
 impl<'a> Table<'a> {
     /// Finds the first line that `columns` accepts as a header, under any separator.
     pub fn find<T>(text: &'a str, columns: impl Fn(&Header) -> Option<T>) -> Option<(Self, T)> {
-        Self::find_row(text, false, |cells| columns(&Header(cells.to_vec())))
+        Self::find_row(text, false, |written| {
+            columns(&Header { written, plain: written.iter().map(|name| plain(name)).collect() })
+        })
     }
 
     /// Finds the first line that `accept` takes for a row of data, in a table without a header.
@@ -90,8 +109,8 @@ impl<'a> Table<'a> {
     }
 
     fn find_row<T>(text: &'a str, is_data: bool, accept: impl Fn(&[String]) -> Option<T>) -> Option<(Self, T)> {
-        let candidates = lines(text).take(HEADER_WITHIN).enumerate().filter(|(_, line)| line.len() < 1 << 16);
-        for (index, line) in candidates {
+        let candidates = lines(text).take(HEADER_WITHIN).filter(|line| line.len() < 1 << 16);
+        for line in candidates {
             // A title such as "Time and size" must not pass for a header, so spaces need rows of as many words.
             let words = |line: &str| line.split_whitespace().count();
             let start = line.as_ptr() as usize - text.as_ptr() as usize;
@@ -108,7 +127,7 @@ impl<'a> Table<'a> {
                 if let Some(found) = accept(&row) {
                     let (body, header) =
                         if is_data { (&text[start..], Vec::new()) } else { (&text[start + line.len()..], row) };
-                    return Some((Self { body, separator, lines_above: index, header }, found));
+                    return Some((Self { text, body, separator, header }, found));
                 }
             }
         }
@@ -121,6 +140,26 @@ impl<'a> Table<'a> {
         let is_cut = !last.trim().is_empty() && last.split(char::from(self.separator)).count() < self.header.len();
         self.body = if is_cut { whole } else { self.body };
         is_cut
+    }
+
+    /// Has threads `read` a long table in parts, and hands `take` what they made of each, in order.
+    pub fn in_parts<T: Send>(
+        &self,
+        read: impl Fn(&Self) -> Result<T, Fault> + Sync,
+        mut take: impl FnMut(T),
+    ) -> Result<(), Fault> {
+        let mut rest = self.body;
+        while !rest.is_empty() {
+            let next = || {
+                let body;
+                (body, rest) = rest.split_at(end_of_part(rest.as_bytes()));
+                Self { body, ..self.clone() }
+            };
+            let parts: Vec<Self> = std::iter::repeat_with(next).take(8 * rayon::current_num_threads()).collect();
+            let made: Vec<_> = parts.par_iter().filter(|part| !part.body.is_empty()).map(&read).collect();
+            made.into_iter().try_for_each(|made| made.map(&mut take))?;
+        }
+        Ok(())
     }
 
     /// Visits each row, passing over empty ones, comments and repeats of the header. An error gets the line's number.
@@ -138,14 +177,26 @@ impl<'a> Table<'a> {
                 continue;
             }
             visit(&Cells(&record)).map_err(|reason| {
-                let before = &self.body[..record.position().map_or(0, |position| position.byte() as usize)];
-                let blank =
-                    self.body[before.len()..].len() - self.body[before.len()..].trim_start_matches(['\r', '\n']).len();
-                Fault::Line { line: self.lines_above + lines(&self.body[..before.len() + blank]).count() + 1, reason }
+                let start = record.position().map_or(0, |position| position.byte() as usize);
+                let row = self.body[start..].trim_start_matches(['\r', '\n']);
+                let above = &self.text[..row.as_ptr() as usize - self.text.as_ptr() as usize];
+                Fault::Line { line: lines(above).count() + 1, reason }
             })?;
         }
         Ok(())
     }
+}
+
+/// The first line end past a part's size that is not within quotes.
+fn end_of_part(text: &[u8]) -> usize {
+    let (mut end, mut is_quoted) = (0, false);
+    while end < text.len() && (end == 0 || is_quoted) {
+        let from = text.len().min(end.max(PART_BYTES));
+        let next = memchr::memchr(b'\n', &text[from..]).map_or(text.len(), |at| from + at + 1);
+        is_quoted ^= memchr::memchr_iter(b'"', &text[end..next]).count() % 2 == 1;
+        end = next;
+    }
+    end
 }
 
 /// One row.
@@ -155,7 +206,7 @@ impl Cells<'_> {
     /// A cell's text; empty if the row is short or the table has no such column.
     #[inline]
     pub fn get(&self, column: impl Into<Option<usize>>) -> &str {
-        column.into().and_then(|column| self.0.get(column)).map_or("", str::trim)
+        column.into().and_then(|column| self.0.get(column)).map_or("", trimmed)
     }
 
     /// A name, without the apostrophe that keeps a spreadsheet from taking it for a formula.
@@ -166,7 +217,7 @@ impl Cells<'_> {
 
     /// The cells up to the last that holds anything.
     pub fn filled(&self) -> usize {
-        self.0.len() - self.0.iter().rev().take_while(|cell| cell.trim().is_empty()).count()
+        self.0.len() - self.0.iter().rev().take_while(|cell| trimmed(cell).is_empty()).count()
     }
 }
 

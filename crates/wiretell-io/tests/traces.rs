@@ -125,6 +125,17 @@ fn a_label_table_finds_a_file_whose_accent_is_written_the_other_way() {
 }
 
 #[test]
+fn a_long_table_keeps_its_traces_its_quoted_lines_and_its_line_numbers() {
+    let rows: String = (0..60_000).map(|row| format!("\"trace\n\n\n{}\",{row},{}\n", row % 3, row + 2)).collect();
+    let found = load(&Files::of([("all.csv", format!("trace,time,size\n{rows}"))])).recordings;
+    assert_eq!(found.len(), 3);
+    for (first, recording) in (2..).zip(&found) {
+        assert!(recording.trace.packets.iter().map(|packet| packet.size).eq((first..60_002).step_by(3)));
+    }
+    assert!(read(format!("trace,time,size\n{rows}x,soon,1\n")).unwrap_err().starts_with("line 240002:"));
+}
+
+#[test]
 fn a_row_of_sums_below_a_table_is_no_trace() {
     for (last, traces) in [(",,1,50", 1), ("Total:,,1,50", 1), ("t2,bank,1,50", 2)] {
         let table = format!("trace,label,time,size\nt1,bank,0,100\nt1,bank,1,-50\n{last}\n");

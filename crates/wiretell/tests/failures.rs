@@ -12,7 +12,7 @@ use support::Scratch;
 
 fn with_visits() -> Scratch {
     let scratch = Scratch::new();
-    scratch.visits("data", &["bank", "news"], 0..10);
+    scratch.visits("data", &["bank", "news"], 0..40);
     scratch
 }
 
@@ -70,7 +70,8 @@ fn a_closed_pipe_is_no_error_and_a_full_output_is() {
 fn input_past_a_limit_is_refused_in_little_memory_and_time() {
     let scratch = with_visits();
     let header = b"\xd4\xc3\xb2\xa1\x02\0\x04\0\0\0\0\0\0\0\0\0\xff\xff\xff\x7f\x65\0\0\0";
-    scratch.write("packet.pcap", [&header[..], &[0; 8], &[0xff, 0xff, 0xff, 0x7f].repeat(2), &[0; 99]].concat());
+    scratch
+        .write("packet.pcap", [&header[..], &[0; 8], &[0xff, 0xff, 0xff, 0x7f].repeat(2), &vec![0; 40 << 20]].concat());
     scratch.write("deep.graphml", format!("<graphml>{}", "<graph>".repeat(200_000)));
     scratch.write("deep.gml", format!("graph [ {}", "a [ ".repeat(200_000)));
     scratch.write("deep.json", format!("{{\"nodes\": {}", "[".repeat(200_000)));

@@ -31,7 +31,7 @@ fn capture(device: u64, hour: u64) -> Vec<u8> {
                 .concat();
         let packet =
             frames::ip(&format!("10.0.0.{}", 2 + device), "203.0.113.1", nth, (protocol, [header, body].concat()));
-        (1_600_000_000_000 + hour * 3_600_000 + u64::from(nth) * 50_000, packet)
+        (hour * 3_600_000 + u64::from(nth) * 50_000, packet)
     };
     frames::pcap(frames::RAW, &(0..4).map(request).collect::<Vec<_>>())
 }
@@ -62,8 +62,8 @@ fn lab() -> Scratch {
     scratch.write("shared-delays.csv", "a,b,shared_ms\nx,y,30\nx,z,10\ny,z,10\n");
     scratch.write("paper.toml", "task = 'sites'\npaths = 'traces'\nattacks = 'cumul'");
     let machines = wiretell_defense::parse("front:n=20").unwrap().unwrap().machines().unwrap();
-    [("client.txt", machines.client), ("server.txt", machines.server)]
-        .map(|(name, own)| scratch.write(name, own.concat()));
+    scratch.write("client.txt", machines.client.concat());
+    scratch.write("server.txt", machines.server.concat());
     scratch
 }
 
@@ -83,7 +83,8 @@ fn its_commands_run() {
                 Some("pretrain") if !words.contains("--from") => "--steps 2",
                 _ => "",
             };
-            let output = scratch.run(&format!("{words} {more}"));
+            let brief = words.replace("k pert:", "k pert:epochs=1,").replace("k pert ", "k pert:epochs=1,pretrain=2 ");
+            let output = scratch.run(&format!("{brief} {more}"));
             assert!(output.status.success(), "{path:?}: {words}: {}", String::from_utf8_lossy(&output.stderr));
             run += 1;
         }

@@ -14,6 +14,8 @@ use crate::text::{Cells, Header, Table, exact_nanos, whole};
 const ETHERNET_BYTES: u32 = 14;
 
 type Column = Option<usize>;
+/// A row's packet, or why it has none.
+type Found = Result<(Datagram, Option<Sighting>), Skip>;
 
 struct Columns {
     count: usize,
@@ -70,7 +72,10 @@ impl Columns {
 
     fn datagram(&self, row: &Cells, time: Timestamp) -> Result<(u32, Option<Datagram>), String> {
         // tshark lists every occurrence of a field, and the outermost header's comes first.
-        let first = |column: Column| row.get(column).split(',').next().unwrap_or_default();
+        let first = |column: Column| {
+            let cell = row.get(column);
+            cell.bytes().position(|byte| byte == b',').map_or(cell, |end| &cell[..end])
+        };
         let either = |columns: [Column; 2]| columns.into_iter().map(first).find(|text| !text.is_empty());
         let size =
             |text: &str| Ok::<_, String>(if text.is_empty() { None } else { Some(whole(text)?.unsigned_abs() as u32) });
@@ -87,7 +92,7 @@ impl Columns {
             Some(text) => whole(text)
                 .ok()
                 .and_then(|number| number.try_into().ok())
-                .ok_or(format!("{text:?} is not an IP protocol number"))?,
+                .ok_or_else(|| format!("{text:?} is not an IP protocol number"))?,
             None if udp_length.is_some() || !first(self.ports[0][1]).is_empty() => UDP,
             None if payload.is_some() || !first(self.ports[0][0]).is_empty() => TCP,
             None => return Err("the protocol is missing; export ip.proto".into()),
@@ -109,7 +114,7 @@ impl Columns {
             wire_bytes,
             ip_bytes,
             payload_bytes: payload.unwrap_or(ip_bytes.saturating_sub(headers)),
-            macs: self.macs.map(|column| first(column).parse().ok()),
+            macs: self.macs.map(|column| Some(first(column)).filter(|text| !text.is_empty())?.parse().ok()),
             addresses,
             ports: self.ports.map(|columns| {
                 either(columns).filter(|_| has_ports).and_then(|port| whole(port).ok()).unwrap_or(0) as u16
@@ -119,6 +124,16 @@ impl Columns {
             fragment: Fragment::No,
         };
         Ok((wire_bytes, Some(datagram)))
+    }
+
+    fn row(&self, row: &Cells) -> Result<(Option<Timestamp>, u32, Found), String> {
+        let time = self.time(row)?;
+        // With a comma between both fields and occurrences, an ICMP error's row has cells out of place.
+        if row.filled() > self.count {
+            return Ok((time, 0, Err(Skip::Malformed)));
+        }
+        let (wire_bytes, datagram) = self.datagram(row, time.unwrap_or(Timestamp(0)))?;
+        Ok((time, wire_bytes, datagram.map(|datagram| (datagram, self.sighting(row, &datagram))).ok_or(Skip::NotIp)))
     }
 
     /// Copies can be told only in an export that has `sll.pkttype`, and surely only with `ip.id`.
@@ -147,24 +162,15 @@ impl<'a> Export<'a> {
     /// Visits each row's time, frame length and packet. Says why, if the table could not be read to its end.
     pub(super) fn read(
         mut self,
-        mut visit: impl FnMut(Option<Timestamp>, u32, Result<(Datagram, Option<Sighting>), Skip>),
+        mut visit: impl FnMut(Option<Timestamp>, u32, Found),
     ) -> Result<Option<String>, Fault> {
         let cut_short = self.table.drop_cut_row().then(|| "the file ends in the middle of a row".to_owned());
-        self.table.rows(|row| {
-            let time = self.columns.time(row)?;
-            // With a comma between both fields and occurrences, an ICMP error's row has cells out of place.
-            if row.filled() > self.columns.count {
-                visit(time, 0, Err(Skip::Malformed));
-                return Ok(());
-            }
-            let (wire_bytes, datagram) = self.columns.datagram(row, time.unwrap_or(Timestamp(0)))?;
-            visit(
-                time,
-                wire_bytes,
-                datagram.map(|datagram| (datagram, self.columns.sighting(row, &datagram))).ok_or(Skip::NotIp),
-            );
-            Ok(())
-        })?;
+        let read = |part: &Table| {
+            let mut rows = Vec::new();
+            part.rows(|row| self.columns.row(row).map(|row| rows.push(row))).map(|()| rows)
+        };
+        self.table
+            .in_parts(read, |rows| rows.into_iter().for_each(|(time, bytes, found)| visit(time, bytes, found)))?;
         Ok(cut_short)
     }
 }

@@ -12,6 +12,7 @@ mod npz;
 mod paths;
 mod sites;
 mod times;
+mod trace_table;
 mod trace_text;
 
 use rayon::prelude::*;

@@ -1,14 +1,11 @@
-//! Traces as text: Wang's and k-FP's two columns, Maybenot's logs, and tables with named columns.
+//! Traces as text: Wang's and k-FP's two columns, and Maybenot's logs.
 
-use foldhash::HashMap;
-use wiretell_core::{
-    CELL_BYTES, Direction, Intake, Packet, Protocol, Recording, Side, SizeUnit, Timestamp, Trace, folded, units,
-};
+use wiretell_core::{CELL_BYTES, Direction, Intake, Packet, Recording, SizeUnit, Timestamp, Trace, units};
 
 use super::TraceFile;
-use super::labels::side;
+use super::trace_table::{Columns, read_table};
 use crate::Fault;
-use crate::text::{Header, Table, UNIX_TIME_FROM, lines, number, whole};
+use crate::text::{Table, UNIX_TIME_FROM, lines, number, whole};
 
 pub(super) const MAYBENOT: &str = "Maybenot log";
 /// The size with which FRONT's simulator marks its dummy cells.
@@ -71,12 +68,12 @@ pub(super) fn read(text: &str) -> Result<TraceFile, Fault> {
     }
 }
 
-fn signed(time: f64, size: i64) -> Packet {
+pub(super) fn signed(time: f64, size: i64) -> Packet {
     Packet::new(time, if size > 0 { Direction::Out } else { Direction::In }, size.unsigned_abs() as u32)
 }
 
 /// The packet, marked if its direction is written as Maybenot writes a dummy's.
-fn marked(packet: Packet, direction: &str) -> Packet {
+pub(super) fn marked(packet: Packet, direction: &str) -> Packet {
     let is_dummy = ["sp", "rp"].iter().any(|mark| mark.eq_ignore_ascii_case(direction));
     Packet { size: packet.size | if is_dummy { MARKED } else { 0 }, ..packet }
 }
@@ -155,148 +152,4 @@ fn read_plain(text: &str) -> Result<TraceFile, Fault> {
         }
     }
     file(format, vec![Recording { trace: finish(packets)?, ..Recording::default() }])
-}
-
-struct Columns {
-    time: usize,
-    /// Units of time in a second.
-    per_second: f64,
-    size: Option<usize>,
-    direction: Option<usize>,
-    protocol: Option<usize>,
-    trace: Option<usize>,
-    label: Option<usize>,
-    group: Option<usize>,
-    side: Option<usize>,
-    start: Option<usize>,
-    count: usize,
-}
-
-impl Columns {
-    fn find(header: &Header) -> Option<Self> {
-        const UNITS: [(&[&str], f64); 4] = [
-            (&["", "s", "sec", "seconds"], 1.0),
-            (&["ms", "milliseconds"], 1e3),
-            (&["us", "µs", "microseconds"], 1e6),
-            (&["ns", "nanoseconds"], 1e9),
-        ];
-        let stems = ["time", "timestamp", "ts", "t", "relativetime", "reltime", "timerelative", "elapsed", ""];
-        let spelt = UNITS.iter().flat_map(|(names, scale)| {
-            names.iter().flat_map(move |unit| stems.map(|stem| (format!("{stem}{unit}"), *scale)))
-        });
-        let (time, scale) = spelt
-            .filter(|(name, _)| !name.is_empty())
-            .find_map(|(name, scale)| Some((header.find(&[&name])?, scale)))?;
-        let remarked = header.remark(time).and_then(|remark| UNITS.iter().find(|(names, _)| names.contains(&&*remark)));
-        let columns = Self {
-            time,
-            per_second: remarked.map_or(scale, |unit| unit.1),
-            size: header.find(&[
-                "size",
-                "signedsize",
-                "length",
-                "len",
-                "bytes",
-                "sizebytes",
-                "packetsize",
-                "pktsize",
-                "packetlength",
-            ]),
-            direction: header.find(&["direction", "dir"]),
-            protocol: header.find(&["protocol", "proto"]),
-            trace: header.find(&["trace", "traceid"]),
-            label: header.find(&["label", "class", "site"]),
-            group: header.find(&["group"]),
-            side: header.find(&["split"]),
-            start: header.find(&["startns"]),
-            count: header.len(),
-        };
-        columns.size.or(columns.direction).map(|_| columns)
-    }
-}
-
-fn direction(text: &str) -> Result<Direction, String> {
-    let is_any = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
-    let outgoing =
-        ["out", "outgoing", "outbound", "up", "upstream", "upload", "s", "sn", "sp", "sent", "send", "tx", "+"];
-    let incoming =
-        ["in", "incoming", "inbound", "down", "downstream", "download", "r", "rn", "rp", "received", "recv", "rx", "-"];
-    match number(text) {
-        Some(1.0) => Ok(Direction::Out),
-        Some(-1.0) => Ok(Direction::In),
-        _ if is_any(&outgoing) => Ok(Direction::Out),
-        _ if is_any(&incoming) => Ok(Direction::In),
-        _ => Err(format!("direction is {text:?}; write `out` or `in`, or 1 or -1")),
-    }
-}
-
-/// Whether the last trace is one row of sums, as a spreadsheet puts below a table: called a total, or alone in having
-/// neither name nor label.
-fn ends_in_total(recordings: &[Recording]) -> bool {
-    let [_, .., last] = recordings else { return false };
-    let said = folded(&format!("{}{}", last.name, last.label.as_deref().unwrap_or_default()));
-    last.trace.packets.len() == 1 && ["", "total", "totals", "grand total", "sum"].contains(&said.trim_end_matches(':'))
-}
-
-fn read_table(table: &Table, columns: &Columns) -> Result<TraceFile, Fault> {
-    let (mut recordings, mut places): (Vec<Recording>, HashMap<String, usize>) = Default::default();
-    let mut current = 0;
-    table.rows(|row| {
-        if row.filled() > columns.count {
-            return Err("the row has more cells than the header; with decimal commas, part cells by `;`".into());
-        }
-        let (name, label) = (row.name(columns.trace), row.name(columns.label));
-        let is_own =
-            |recording: &Recording| recording.name == name && recording.label.as_deref().unwrap_or("") == label;
-        if !recordings.get(current).is_some_and(is_own) {
-            current = *places.entry(format!("{label}\n{name}")).or_insert(recordings.len());
-        }
-        if current == recordings.len() {
-            let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-            let side: Option<Side> = side(row.get(columns.side))?;
-            recordings.push(Recording {
-                name: name.into(),
-                label: given(label),
-                group: given(row.name(columns.group)),
-                side,
-                trace: Trace { start: row.get(columns.start).parse().ok().map(Timestamp), ..Trace::default() },
-            });
-        }
-        let time = row.get(columns.time);
-        let time = number(time).ok_or_else(|| format!("time {time:.40?} is not a number"))? / columns.per_second;
-        let mut packet = signed(time, columns.size.map_or(Ok(1), |size| whole(row.get(size)))?);
-        if let Some(column) = columns.direction {
-            packet = marked(Packet { direction: direction(row.get(column))?, ..packet }, row.get(column));
-        }
-        if row.get(columns.protocol).eq_ignore_ascii_case("udp") || row.get(columns.protocol) == "17" {
-            packet.protocol = Protocol::Udp;
-        }
-        recordings[current].trace.packets.push(packet);
-        Ok(())
-    })?;
-    recordings.truncate(recordings.len() - usize::from(ends_in_total(&recordings)));
-    let known =
-        [columns.size, columns.protocol, columns.trace, columns.label, columns.group, columns.side, columns.start];
-    let all_out = || {
-        recordings
-            .iter()
-            .flat_map(|recording| &recording.trace.packets)
-            .all(|packet| packet.is_out() || packet.size == 0)
-    };
-    if columns.direction.is_none()
-        && columns.count > 1 + known.iter().flatten().count()
-        && !recordings.is_empty()
-        && all_out()
-    {
-        return Err(Fault::content(
-            "no size is negative and no column is named `direction`; name the one that gives it",
-        ));
-    }
-    for recording in &mut recordings {
-        let Trace { packets, start, .. } = std::mem::take(&mut recording.trace);
-        let first = packets.iter().map(|packet| packet.time).fold(f64::INFINITY, f64::min);
-        recording.trace = finish(packets)?;
-        recording.trace.start = start.map(|start| start.plus(first)).or(recording.trace.start);
-    }
-    file("trace table", recordings)
 }
