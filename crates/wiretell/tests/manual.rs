@@ -83,7 +83,12 @@ fn its_commands_run() {
                 Some("pretrain") if !words.contains("--from") => "--steps 2",
                 _ => "",
             };
-            let brief = words.replace("k pert:", "k pert:epochs=1,").replace("k pert ", "k pert:epochs=1,pretrain=2 ");
+            let shorten = |word: &str| match word {
+                "df" | "robust-fp" => format!("{word}:epochs=1"),
+                "pert" if !words.starts_with("reproduce") => "pert:epochs=1,pretrain=2".into(),
+                _ => word.into(),
+            };
+            let brief = words.split(' ').map(shorten).collect::<Vec<_>>().join(" ");
             let output = scratch.run(&format!("{brief} {more}"));
             assert!(output.status.success(), "{path:?}: {words}: {}", String::from_utf8_lossy(&output.stderr));
             run += 1;
