@@ -15,7 +15,8 @@ const HEAD_BYTES: u64 = 4096;
 pub(crate) enum Content {
     Capture(Box<dyn Read>),
     Zip(Vec<u8>),
-    Text(String),
+    /// Bytes for [`decode`], which then need not copy them.
+    Text(Vec<u8>),
 }
 
 fn head_of(reader: &mut dyn Read) -> std::io::Result<Vec<u8>> {
@@ -69,17 +70,18 @@ pub(crate) fn open(path: &Path) -> Result<Content, Fault> {
     if reader.take(MAX_LOADED_BYTES).read_to_end(&mut head)? as u64 == MAX_LOADED_BYTES {
         return Err(too_large());
     }
-    Ok(if is_zip { Content::Zip(head) } else { Content::Text(decode(&head).into_owned()) })
+    Ok(if is_zip { Content::Zip(head) } else { Content::Text(head) })
 }
 
 /// UTF-8, unless a byte-order mark says otherwise.
-fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+pub(crate) fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
 /// Opens a table that users write. A name that cannot be decoded would silently match nothing, so it is refused.
 pub(crate) fn open_text(path: &Path) -> Result<String, Fault> {
-    let Content::Text(text) = open(path)? else { return Err(Fault::content("not a text table; save it as CSV")) };
+    let Content::Text(bytes) = open(path)? else { return Err(Fault::content("not a text table; save it as CSV")) };
+    let text = decode(&bytes).into_owned();
     match text.find(char::REPLACEMENT_CHARACTER) {
         Some(at) => Err(Fault::Line {
             line: 1 + text[..at].matches('\n').count(),

@@ -214,7 +214,7 @@ pub fn read_packets(path: &Path, visit: impl FnMut(&Datagram)) -> Result<Summary
         || Fault::content("not a capture, nor a table of packets with addresses (tshark needs -E header=y)");
     match content::open(path)? {
         Content::Capture(reader) => Capture::Binary(reader).read(visit),
-        Content::Text(text) => Capture::from_text(&text).ok_or_else(no_addresses)?.read(visit),
+        Content::Text(bytes) => Capture::from_text(&content::decode(&bytes)).ok_or_else(no_addresses)?.read(visit),
         Content::Zip(_) => Err(no_addresses()),
     }
 }

@@ -26,11 +26,14 @@ fn read(source: &Source, rule: FlowRule, mut kept: impl FnMut(Found)) -> Result<
     let no_flows = || Fault::content("not a capture, nor a table of packets with addresses, so it holds no flows");
     let (summary, mut intake) = match content::open(&source.path)? {
         Content::Capture(reader) => read(Capture::Binary(reader))?,
-        Content::Text(text) => match Capture::from_text(&text) {
-            Some(capture) => read(capture)?,
-            None if is_label_table(&text) || FlowLabels::is_table(&text) => return Ok(None),
-            None => return Err(no_flows()),
-        },
+        Content::Text(bytes) => {
+            let text = content::decode(&bytes);
+            match Capture::from_text(&text) {
+                Some(capture) => read(capture)?,
+                None if is_label_table(&text) || FlowLabels::is_table(&text) => return Ok(None),
+                None => return Err(no_flows()),
+            }
+        }
         Content::Zip(_) => return Err(no_flows()),
     };
     intake.merge(left_out);

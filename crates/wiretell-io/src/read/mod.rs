@@ -75,17 +75,21 @@ enum Parsed {
 
 fn parse(source: &Source, observer: Observer) -> Result<Parsed, Fault> {
     let recorded = |capture| Ok(Parsed::Capture(Box::new(record(capture, &source.name, observer)?)));
-    match content::open(&source.path)? {
-        Content::Capture(reader) => recorded(Capture::Binary(reader)),
-        Content::Zip(bytes) => npz::read(bytes).map(Parsed::Traces),
-        Content::Text(text) if trace_text::starts_with_data(&text) => trace_text::read(&text).map(Parsed::Traces),
-        Content::Text(text) => match Capture::from_text(&text) {
-            Some(capture) => recorded(capture),
-            None => match (graph::declared(&text), trace_text::read(&text)) {
-                (_, Err(_)) if labels::is_label_table(&text) => Ok(Parsed::Aside),
-                (Some(network), _) => network.map(Parsed::Network),
-                (None, read) => read.map(Parsed::Traces),
-            },
+    let bytes = match content::open(&source.path)? {
+        Content::Capture(reader) => return recorded(Capture::Binary(reader)),
+        Content::Zip(bytes) => return npz::read(bytes).map(Parsed::Traces),
+        Content::Text(bytes) => bytes,
+    };
+    let text = content::decode(&bytes);
+    if trace_text::starts_with_data(&text) {
+        return trace_text::read(&text).map(Parsed::Traces);
+    }
+    match Capture::from_text(&text) {
+        Some(capture) => recorded(capture),
+        None => match (graph::declared(&text), trace_text::read(&text)) {
+            (_, Err(_)) if labels::is_label_table(&text) => Ok(Parsed::Aside),
+            (Some(network), _) => network.map(Parsed::Network),
+            (None, read) => read.map(Parsed::Traces),
         },
     }
 }
