@@ -5,6 +5,7 @@ The largest capture needs 10 GB in TMPDIR.
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -118,9 +119,15 @@ def rows() -> Iterator[tuple[str, str, Input]]:
 
 
 def timed(words: str, path: Path, threads: int) -> Usage:
-    shutil.rmtree(OUT, ignore_errors=True)
+    """The quickest of three runs, or of as many as start within two seconds of work."""
     arguments = [path if word == "IN" else word.replace("OUT", str(OUT)) for word in words.split()]
-    return measure(WIRETELL, *arguments, "--threads", threads)
+    runs: list[Usage] = []
+    while len(runs) < 3 and sum(run.wall for run in runs) < 2:
+        shutil.rmtree(OUT, ignore_errors=True)
+        # Writing back a fresh input would take the second core.
+        os.sync()
+        runs.append(measure(WIRETELL, *arguments, "--threads", threads))
+    return min(runs, key=lambda run: run.wall)
 
 
 def main() -> None:
