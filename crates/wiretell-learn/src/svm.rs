@@ -43,8 +43,8 @@ impl Panel {
         Self { blocks: blocks.collect(), count: points.len(), gamma }
     }
 
-    fn kernel_row(&self, point: &[f32]) -> Vec<f32> {
-        let mut row = Vec::with_capacity(self.count + LANES);
+    /// Appends the kernel between `point` and each block's lanes.
+    fn append_kernels(&self, point: &[f32], row: &mut Vec<f32>) {
         vectorised(
             #[inline(always)]
             || {
@@ -58,6 +58,11 @@ impl Panel {
                 }
             },
         );
+    }
+
+    fn kernel_row(&self, point: &[f32]) -> Vec<f32> {
+        let mut row = Vec::with_capacity(self.count + LANES);
+        self.append_kernels(point, &mut row);
         row.truncate(self.count);
         row
     }
@@ -217,6 +222,24 @@ struct Pair {
     terms: Vec<(u32, f32)>,
 }
 
+impl Pair {
+    /// The decision for each lane, given its kernel with each point of the support.
+    fn margins(&self, kernels: &[[f32; LANES]]) -> [f32; LANES] {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut margins = [self.offset; LANES];
+                for &(index, coefficient) in &self.terms {
+                    for (margin, kernel) in margins.iter_mut().zip(&kernels[index as usize]) {
+                        *margin += coefficient * kernel;
+                    }
+                }
+                margins
+            },
+        )
+    }
+}
+
 /// A fitted machine. It scales each feature to [-1, 1] by its range in training.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Svm {
@@ -275,25 +298,16 @@ impl Svm {
 
     /// Scores that sum to 1 and rank the classes by votes won, then by their narrowest margin.
     pub fn scores(&self, rows: &[Row]) -> Scores {
-        let panel = Panel::new(&self.support.iter().map(Vec::as_slice).collect::<Vec<_>>(), self.gamma);
         let blocks = rows.par_chunks(LANES).flat_map_iter(|rows| {
-            let mut kernels = vec![[0.0; LANES]; self.support.len()];
-            for (lane, row) in rows.iter().enumerate() {
-                kernels
-                    .iter_mut()
-                    .zip(panel.kernel_row(&scaled(row, &self.ranges)))
-                    .for_each(|(lanes, kernel)| lanes[lane] = kernel);
-            }
+            wiretell_core::Interrupt::check();
+            let points: Vec<Vec<f32>> = rows.iter().map(|row| scaled(row, &self.ranges)).collect();
+            let panel = Panel::new(&points.iter().map(Vec::as_slice).collect::<Vec<_>>(), self.gamma);
+            let mut kernels = Vec::with_capacity(self.support.len() * LANES);
+            self.support.iter().for_each(|point| panel.append_kernels(point, &mut kernels));
             let (mut votes, mut narrowest) =
                 (vec![[0.0f32; LANES]; self.seen.len()], vec![[1e6f32; LANES]; self.seen.len()]);
             for pair in &self.pairs {
-                let mut margins = [pair.offset; LANES];
-                for &(index, coefficient) in &pair.terms {
-                    margins
-                        .iter_mut()
-                        .zip(&kernels[index as usize])
-                        .for_each(|(margin, kernel)| *margin += coefficient * kernel);
-                }
+                let margins = pair.margins(kernels.as_chunks().0);
                 for (class, sign) in [(pair.classes.0, 1.0), (pair.classes.1, -1.0)] {
                     for ((votes, narrowest), margin) in votes[class].iter_mut().zip(&mut narrowest[class]).zip(margins)
                     {
