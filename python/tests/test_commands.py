@@ -1,5 +1,6 @@
 import _thread
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -48,6 +49,8 @@ def test_mistakes_are_exceptions_and_problems_are_warnings(visits, tmp_path):
 
 
 def test_other_threads_run_and_ctrl_c_stops_the_work(visits):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread can only fire while the audit, which would take hours, has let go of the GIL.
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
