@@ -54,10 +54,9 @@ def compare(words: list[object], call: Callable[[], object], scratch: Path) -> s
     def command() -> object:
         return subprocess.run([COMMAND, *map(str, words)], capture_output=True, check=True)
 
-    # The first turn fills the page cache and does Python's imports. It counts only where it is long.
-    turns = [(seconds(command, scratch), seconds(call, scratch))]
-    if turns[0][0] < 15:
-        turns = [(seconds(command, scratch), seconds(call, scratch)) for _ in range(9 if turns[0][0] < 1 else 3)]
+    # The first turn fills the page cache and does Python's imports.
+    first, _ = seconds(command, scratch), seconds(call, scratch)
+    turns = [(seconds(command, scratch), seconds(call, scratch)) for _ in range(9 if first < 1 else 4)]
     ours, pythons = (statistics.median(own) for own in zip(*turns, strict=True))
     return f"{ours:.3f} | {pythons / ours:.2f}"
 
